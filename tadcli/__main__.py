@@ -1,0 +1,3 @@
+from tadcli.cli.main import main
+
+main()

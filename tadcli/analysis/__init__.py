@@ -1,0 +1,1 @@
+"""Slicing, overlap, scores, topic tracking and explanations."""

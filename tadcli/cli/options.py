@@ -1,0 +1,39 @@
+"""Options that several commands share, so that each means the same everywhere."""
+
+import click
+
+files = click.argument(
+    "files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
+output = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Write to this file, whole or not at all, instead of standard output.",
+)
+format = click.option(
+    "--format",
+    type=click.Choice(["jsonl", "table", "csv"]),
+    help="Form of the output. By default JSONL, or something easier to read on a terminal.",
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    metavar="N",
+    default=0,
+    show_default=True,
+    help="Seed of every random choice.",
+)
+every = click.option(
+    "--every",
+    type=click.Choice(["day", "week", "month", "quarter", "year"], case_sensitive=False),
+    help="Group posts by this calendar period.",
+)
+yes = click.option("-y", "--yes", is_flag=True, help="Answer yes to every question.")
+device = click.option(
+    "--device",
+    metavar="NAME",
+    default="auto",
+    show_default=True,
+    help="Where the model runs: auto, cpu, cuda, cuda:N or mps.",
+)

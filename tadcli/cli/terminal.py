@@ -1,0 +1,74 @@
+"""Standard error and the keyboard: notices, progress bars and questions."""
+
+import logging
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tadcli import progress
+from tadcli.errors import TadError
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LOG_EVERY_SECONDS = 30
+
+
+def printable(text: str, keep: str = "") -> str:
+    """The text without the control characters that would steer a terminal."""
+    return _CONTROL.sub(lambda m: m[0] if m[0] in keep else " " if m[0].isspace() else "�", text)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        sys.stderr.write(prefix + printable(record.getMessage(), keep="\n") + "\n")
+
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda steps: bar.advance(task, steps)
+
+
+@contextmanager
+def _lines(description: str, total: int | None) -> Iterator[progress.Advance]:
+    """Progress for a log file: a line now and then."""
+    start = told = time.monotonic()
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done, told
+        done += steps
+        if done and time.monotonic() - told > _LOG_EVERY_SECONDS:
+            told = time.monotonic()
+            if total:
+                left = (told - start) * (total - done) / done
+                progress.log.info(f"{description}: {done / total:.0%}, {left:.0f} s left")
+            else:
+                progress.log.info(f"{description}: {done:,}")
+
+    yield advance
+
+
+def speak_on_stderr() -> None:
+    progress.log.handlers = [_Notices()]
+    progress.log.setLevel(logging.INFO)
+    progress.log.propagate = False
+    progress.show_with(_bar if sys.stderr.isatty() else _lines)
+
+
+def confirm(question: str) -> bool:
+    """Ask at the terminal, because standard input carries data."""
+    try:
+        with Path("CONIN$" if os.name == "nt" else "/dev/tty").open() as keyboard:
+            print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+            return keyboard.readline().strip().lower() in ("y", "yes")
+    except OSError:
+        raise TadError(f"{question} There is no terminal to ask at; pass --yes.") from None

@@ -1,0 +1,1 @@
+"""The training loop, pseudo-labels and the adaptation methods."""

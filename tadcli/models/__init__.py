@@ -1,0 +1,1 @@
+"""Encoders, the topic VAE, the classifier and the model folder."""

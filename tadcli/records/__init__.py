@@ -1,0 +1,1 @@
+"""The record, JSONL in and out, and times."""

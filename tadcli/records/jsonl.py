@@ -1,0 +1,166 @@
+"""The JSONL reader that every command shares, and its writer."""
+
+import codecs
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from io import BufferedReader
+from itertools import islice
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+
+from tadcli.errors import InputError, TadError
+from tadcli.progress import log
+from tadcli.records.record import Record
+
+MAX_LINE_BYTES = 16 * 2**20
+BLOCK_BYTES = 2**20
+ERROR_LINE = b'{"_tadcli":"error"}\n'
+
+_decode = msgspec.json.Decoder().decode
+_encoder = msgspec.json.Encoder()
+
+
+class UpstreamError(TadError):
+    """An earlier stage of the pipe failed after it had begun to write."""
+
+
+def loads(line: bytes) -> Any:
+    """Parse JSON as other programs write it: NaN becomes null, and half an emoji U+FFFD.
+
+    Raises ValueError with the reason.
+    """
+    try:
+        try:
+            return _decode(line)
+        except msgspec.DecodeError:
+            value = json.loads(line.decode(), parse_constant=lambda _: None, strict=False)
+            units = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+            return json.loads(units.decode("utf-16", "replace"))
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error.msg.removesuffix(' at')} at column {error.colno}") from None
+
+
+def dump_lines(items: Sequence[Record]) -> bytes:
+    return _encoder.encode_lines(items)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of UTF-8, and where they came from."""
+
+    file: str
+    first_line: int
+    data: bytes
+
+    def numbered(self, require: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
+        """Each record with its line number. The fields in `require` must be present."""
+        for number, line in enumerate(self.data.split(b"\n"), self.first_line):
+            if not line or line.isspace():
+                continue
+            try:
+                yield number, _checked(loads(line.removeprefix(codecs.BOM_UTF8)), require)
+            except ValueError as error:
+                raise InputError(
+                    self.file,
+                    number,
+                    f"not a record ({error}). A record is one JSON object a line; "
+                    "`tadcli collect` makes them from CSV, archives and damaged files.",
+                ) from None
+
+
+def _checked(record: Any, require: Sequence[str]) -> Record:
+    if type(record) is not dict:
+        raise ValueError("not a JSON object")
+    if "_tadcli" in record:
+        raise UpstreamError("An earlier command in the pipe failed, so this one stopped.")
+    for field in require:
+        if record.get(field) is None:
+            raise ValueError(f'no "{field}" field')
+    if "text" in require and type(record["text"]) is not str:
+        if isinstance(record["text"], list | dict):
+            raise ValueError('"text" is not a string')
+        record["text"] = str(record["text"])
+    if isinstance(record.get("label"), list | dict):
+        raise ValueError('"label" is not a single class')
+    return record
+
+
+class Source:
+    """The records of the files named, or of standard input. It reads only when iterated."""
+
+    def __init__(self, *paths: str | Path, require: Sequence[str] = ("text",)) -> None:
+        self.paths = [str(path) for path in paths] or ["-"]
+        self.require = require
+
+    def __iter__(self) -> Iterator[Record]:
+        for batch in self.batches():
+            yield from batch
+
+    def batches(self) -> Iterator[list[Record]]:
+        """Records in groups, each as soon as it has arrived, so that a live pipe never waits."""
+        for block in self.blocks():
+            batch: list[Record] = []
+            try:
+                for _, record in block.numbered(self.require):
+                    batch.append(record)
+            except TadError:
+                if batch:
+                    yield batch
+                raise
+            if batch:
+                yield batch
+
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Block]:
+        for path in self.paths:
+            if path == "-" and sys.stdin.isatty():
+                log.warning("Waiting for records on standard input. Name a file, or press Ctrl-D.")
+            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+                name = "standard input" if path == "-" else path
+                yield from split_blocks(name, _utf8(cast(BufferedReader, stream), size))
+
+
+def _utf8(stream: BufferedReader, size: int) -> Iterator[bytes]:
+    encoding = json.detect_encoding(stream.peek(4)[:4])
+    chunks = iter(lambda: stream.read1(size), b"")
+    if encoding == "utf-8":
+        return chunks
+    return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
+
+
+def split_blocks(file: str, chunks: Iterable[bytes]) -> Iterator[Block]:
+    """Regroup chunks of bytes so that each ends with a line."""
+    line, rest = 1, b""
+    for chunk in chunks:
+        end = chunk.rfind(b"\n") + 1
+        if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
+            raise InputError(
+                file,
+                line,
+                f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB. "
+                "Put one record on each line, or convert the file with `tadcli collect`.",
+            )
+        if end:
+            data, rest = rest + memoryview(chunk)[:end], chunk[end:]
+            yield Block(file, line, data)
+            line += data.count(b"\n")
+        else:
+            rest += chunk
+    if rest:
+        yield Block(file, line, rest + b"\n")
+
+
+def batched(records: Iterable[Record], size: int = 2048) -> Iterator[list[Record]]:
+    """Lists of records: as they arrive from a `Source`, else `size` at a time."""
+    if isinstance(records, Source):
+        return records.batches()
+    remaining = iter(records)
+    return iter(lambda: list(islice(remaining, size)), [])

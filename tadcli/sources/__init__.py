@@ -1,0 +1,1 @@
+"""Files and platforms in, clean records out."""

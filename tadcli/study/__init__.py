@@ -1,0 +1,1 @@
+"""The paper's experiment grid, and the HTML report."""

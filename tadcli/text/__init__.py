@@ -1,0 +1,1 @@
+"""Normalisation, words and vocabularies."""

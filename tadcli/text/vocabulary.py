@@ -1,0 +1,60 @@
+"""Numbering words, and counting them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tadcli.text.tokens import PieceCache, Tokens
+from tadcli.text.words import words
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Splitter = Callable[[str], list[str]]
+
+
+class Vocabulary:
+    """Turns posts into word numbers. Unknown words are skipped, or added if it may `grow`."""
+
+    def __init__(
+        self, known: Iterable[str] = (), *, split: Splitter = words, grow: bool = False
+    ) -> None:
+        index = self.index = {word: number for number, word in enumerate(known)}
+        self.encode: Callable[[Iterable[str]], Tokens] = PieceCache(
+            (lambda piece: [index.setdefault(word, len(index)) for word in split(piece)])
+            if grow
+            else (lambda piece: [index[word] for word in split(piece) if word in index])
+        )
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def words(self) -> list[str]:
+        return list(self.index)
+
+    def count(self, texts: Iterable[str]) -> "csr_array":
+        """Bags of words, (posts, words)."""
+        tokens = self.encode(texts)
+        return bags(tokens, len(self))
+
+
+def bags(tokens: Tokens, width: int) -> "csr_array":
+    """How often each id occurs in each post, (posts, width)."""
+    from scipy.sparse import csr_array
+
+    ones = np.ones(len(tokens.ids), np.float32)
+    counts = csr_array((ones, tokens.ids, tokens.offsets), (len(tokens), width), copy=True)
+    counts.sum_duplicates()
+    return counts
+
+
+def common_words(
+    texts: Sequence[str], *, split: Splitter = words, min_posts: int = 1, limit: int | None = None
+) -> list[str]:
+    """The words that occur in at least `min_posts` posts, commonest first."""
+    everything = Vocabulary(split=split, grow=True)
+    posts = np.bincount(everything.count(texts).indices, minlength=len(everything))
+    known = everything.words
+    return [known[i] for i in np.argsort(-posts, kind="stable")[:limit] if posts[i] >= min_posts]

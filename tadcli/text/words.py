@@ -1,0 +1,45 @@
+"""What counts as a word of a post, in any script."""
+
+import unicodedata
+from importlib.resources import files
+
+import regex
+from icu4py.breakers import WordBreaker
+
+STOP_WORDS = frozenset(files(__package__).joinpath("stop_words.txt").read_text("utf-8").split())
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]"
+_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c]*"
+_TOKEN = regex.compile(
+    r"https?://[!-~]*|www\.[!-~]+|httpurl|@[a-z0-9_.@-]*[a-z0-9_]|&(?:amp|lt|gt);"  # no words
+    rf"|(?P<run>[{_UNSPACED}]+)"
+    rf"|(?P<word>#?{_WORD}(?:'{_WORD})*|(?=[\p{{Extended_Pictographic}}\p{{RI}}])\X)",
+    regex.V1,
+)
+
+
+def words(text: str) -> list[str]:
+    """Case-folded words, hashtags and emoji, without links and mentions.
+
+    No word spans white space, so a post's words are those of its `split()` pieces.
+    """
+    if text.isascii() and text.isalnum() and text != "HTTPURL":
+        return [text.lower()]
+    plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("\ufe0f", "")
+    found: list[str] = []
+    for run, word in _TOKEN.findall(plain):
+        if word:
+            found.append(word.removesuffix("'s"))
+        elif run:
+            found.extend(WordBreaker(run, ""))
+    return found
+
+
+def is_content(word: str) -> bool:
+    """Whether a word says what a post is about: no stop word, bare number or lone letter."""
+    return not (word in STOP_WORDS or word.isdigit() or (len(word) == 1 and word < "\u0530"))
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if is_content(word)]
