@@ -1,0 +1,1 @@
+"""Each module runs tadcli beside its peers. See `python -m benchmarks --help`."""

@@ -1,0 +1,25 @@
+"""Run tadcli beside its peers, and print times, peak memory and ratios."""
+
+import argparse
+import importlib
+import pkgutil
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import TASKS, Bench
+
+modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+jobs = [module.name for module in modules if module.name not in ("__main__", "harness")]
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("data", type=Path, help="folder of the benchmark tasks")
+parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
+parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 100_000, 1_000_000])
+parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
+parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tadcli-bench")
+args = parser.parse_args()
+
+args.work.mkdir(parents=True, exist_ok=True)
+bench = Bench(args.data.resolve(), args.work.resolve(), tuple(args.sizes), tuple(args.tasks))
+for job in args.only:
+    importlib.import_module(f"benchmarks.{job}").run(bench)

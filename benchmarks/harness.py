@@ -1,0 +1,117 @@
+"""Whole-process timing, and the inputs that the benchmarks share."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import cycle
+from pathlib import Path
+
+# How each benchmark task is cut into history and later slices.
+TASKS = {
+    "stance": "--ratio 0.4",
+    "hashtag": "--cut 2021-10-01",
+    "crisis": "--ratio 0.4",
+    "claims": "--ratio 0.6",
+    "hate": "--ratio 0.6",
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float  # peak memory of the largest process
+
+
+def peer(script: str) -> str:
+    """The command that runs a script of `peers/`."""
+    return shlex.join([sys.executable, str(Path(__file__).parent / "peers" / f"{script}.py")])
+
+
+def read(path: Path) -> list[dict]:
+    with path.open("rb") as lines:
+        return [json.loads(line) for line in lines]
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path  # the folder of the benchmark tasks
+    work: Path  # scratch folder; inputs made here are reused
+    sizes: tuple[int, ...]  # numbers of posts to time the streaming commands on
+    tasks: tuple[str, ...]
+
+    def time(self, command: str) -> Timing:
+        """Run a shell pipeline in the scratch folder."""
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        log = self.work / "stderr.log"
+        with log.open("wb") as errors:
+            start = time.perf_counter()
+            child = subprocess.Popen(
+                ["bash", "-o", "pipefail", "-c", command],
+                cwd=self.work,
+                env=os.environ | {"PATH": path},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+        if status:
+            raise SystemExit(f"{command}\nfailed:\n{log.read_text()[-2000:]}")
+        return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    def compare(self, job: str, ours: str, peers: dict[str, str]) -> None:
+        """Time our command and each peer's, and print how many times faster ours is."""
+        mine = self.time(ours)
+        self.show(job, "tadcli", mine)
+        for name, command in peers.items():
+            self.show(job, name, self.time(command), mine)
+
+    def show(
+        self, job: str, tool: str, timing: Timing, ours: Timing | None = None, note: str = ""
+    ) -> None:
+        ratio = f"{timing.seconds / ours.seconds:.2f}x" if ours else ""
+        print(
+            f"{job:<36}{tool:<26}{timing.seconds:>8.2f} s{timing.megabytes:>7.0f} MB{ratio:>9}  {note}",
+            flush=True,
+        )
+
+    def made(self, name: str, command: str) -> Path:
+        """A file or folder of the scratch folder, made by `command` unless it exists."""
+        if not (self.work / name).exists():
+            self.time(command)
+        return self.work / name
+
+    def task(self, name: str) -> Path:
+        """A task's labelled posts."""
+        if name != "hashtag":
+            return self.data / f"{name}.jsonl"
+        posts = shlex.quote(str(self.data / "hashtag_posts.jsonl"))
+        return self.made("hashtag.jsonl", f"tadcli collect --hashtags 50 {posts} -o hashtag.jsonl")
+
+    def sliced(self, name: str) -> Path:
+        file, posts = f"{name}.sliced.jsonl", shlex.quote(str(self.task(name)))
+        return self.made(file, f"tadcli slice {TASKS[name]} {posts} -o {file}")
+
+    def posts(self, count: int) -> Path:
+        """Real texts, numbered to stay distinct, with three labels and times out of order."""
+        path = self.work / f"posts-{count}.jsonl"
+        if not path.exists():
+            texts = cycle(post["text"] for post in read(self.data / "hashtag_posts.jsonl"))
+            start, draft = datetime(2021, 1, 1, tzinfo=UTC), path.with_suffix(".part")
+            with draft.open("w", encoding="utf-8") as out:
+                for i, text in zip(range(count), texts, strict=False):
+                    when = start + timedelta(seconds=i * 2_654_435_761 % 31_536_000)
+                    post = {
+                        "id": str(i),
+                        "text": f"{text} {i}",
+                        "created_at": f"{when:%Y-%m-%dT%H:%M:%SZ}",
+                        "label": "abc"[len(text) % 3],
+                    }
+                    out.write(json.dumps(post, ensure_ascii=False) + "\n")
+            draft.replace(path)
+        return path
