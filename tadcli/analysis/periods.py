@@ -1,0 +1,99 @@
+"""The period that a post belongs to: its slice, else a stretch of the calendar."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.columns import DAY, NO_TIME, Batch, Codes, Columns, Fields, Scalar
+from tadcli.records.record import Record, slice_order
+
+UNITS = ("day", "week", "month", "quarter", "year")
+UNDATED = "undated"
+MOST_PERIODS = 12  # when the unit is chosen from the span
+
+
+class Placed(Fields, kw_only=True):
+    slice: Scalar = None
+    created_at: Scalar = None
+
+
+def calendar_name(day: int, every: str) -> str:
+    """The name of the period around a day counted from 1970. Names sort in time order."""
+    when = date(1970, 1, 1) + timedelta(days=day)
+    year, week, _ = when.isocalendar()
+    names = {
+        "day": when.isoformat(),
+        "week": f"{year}-W{week:02}",
+        "month": when.isoformat()[:7],
+        "quarter": f"{when.year}-Q{(when.month + 2) // 3}",
+        "year": str(when.year),
+    }
+    if every not in names:
+        raise TadError(f'"{every}" is not a calendar period. Choose from {", ".join(UNITS)}.')
+    return names[every]
+
+
+def unit_for(days: Iterable[int]) -> str:
+    """The shortest unit that puts these days into few enough periods to read."""
+    days = list(days)
+    for unit in UNITS:
+        if len({calendar_name(day, unit) for day in days}) <= MOST_PERIODS:
+            break
+    return unit
+
+
+class Periods:
+    """Places posts as they stream by, and names the periods once the whole span is known."""
+
+    def __init__(self, columns: Columns[Any], every: str | None = None) -> None:
+        self._columns, self._every = columns, every
+        self._slices = Codes()
+        self._places: dict[str | int, int] = {}  # a slice's name, or a day
+
+    def place(self, batch: Batch[Any]) -> np.ndarray:
+        """A number for each post, which `resolve` will map to a period."""
+        keys = self._slices([post.slice for post in batch.posts]).astype(np.int64)
+        first_day = 2**32  # keeps days apart from the numbers of slices
+        if keys.min() < 0:
+            unsliced = zip(batch.posts, (keys < 0).tolist(), strict=True)
+            times = self._columns.times(batch, [p.created_at if u else None for p, u in unsliced])
+            keys = np.where(times == NO_TIME, keys, times // DAY + 2 * first_day)
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        names = [*self._slices.names, UNDATED]
+        places = (
+            key - 2 * first_day if key > first_day else names[key] for key in distinct.tolist()
+        )
+        return np.array([self._places.setdefault(p, len(self._places)) for p in places])[inverse]
+
+    def resolve(self) -> tuple[list[str], np.ndarray]:
+        """The periods in order, and the period of each number that `place` gave."""
+        days = [place for place in self._places if isinstance(place, int)]
+        if self._every and not days:
+            reason = "already have slices" if self._slices.names else 'have no "created_at"'
+            log.warning(f"--every has no effect, because the posts {reason}.")
+        if list(self._places) == [UNDATED]:
+            return ["all"], np.zeros(1, np.int32)
+        unit = self._every or unit_for(days)
+        named = [p if isinstance(p, str) else calendar_name(p, unit) for p in self._places]
+        sliced = set(self._slices.names)
+        order = sorted(set(named), key=lambda name: (name not in sliced, slice_order(name)))
+        number = {name: i for i, name in enumerate(order)}
+        return order, np.array([number[name] for name in named], np.int32)
+
+
+def periods_of(
+    records: Iterable[Record], every: str | None = None, day_first: bool | None = None
+) -> tuple[list[str], np.ndarray]:
+    """The names of the periods in time order, and for each record the index of its own.
+
+    Posts with neither slice nor time are in "all", or in "undated" beside posts that have one.
+    """
+    columns = Columns(records, Placed, day_first)
+    periods = Periods(columns, every)
+    places = [periods.place(batch) for batch in columns]
+    names, period = periods.resolve()
+    return names, period[np.concatenate(places or [np.zeros(0, int)])]

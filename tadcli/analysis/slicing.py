@@ -1,0 +1,214 @@
+"""The dynamic setup: history (t0) and later slices, and what may be learned from each post."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tadcli.analysis.ordering import TimeOrder
+from tadcli.analysis.periods import calendar_name
+from tadcli.analysis.sampling import draws
+from tadcli.errors import TadError
+from tadcli.progress import log, track
+from tadcli.records import columns
+from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
+from tadcli.records.jsonl import dump_lines, loads
+from tadcli.records.record import DERIVED_FIELDS, SPLITS, Record
+from tadcli.records.times import BadTime, format_time, parse_time
+
+DEFAULT_RATIO = 0.4
+TRAIN, VAL, TEST, TRANS = map(SPLITS.index, ("train", "val", "test", "trans"))
+
+_Post: Any = msgspec.defstruct(
+    "_Post",
+    [
+        ("text", str),
+        ("created_at", Scalar, None),
+        ("label", Scalar, None),
+        *((field, msgspec.UnsetType, msgspec.UNSET) for field in DERIVED_FIELDS),
+    ],
+    bases=(Fields,),
+    kw_only=True,
+)
+_decode_texts = msgspec.json.Decoder(msgspec.defstruct("_Text", [("text", str)], gc=False))
+
+
+@dataclass(frozen=True)
+class Sliced:
+    """Records in time order with their `slice` and `split`. It can be read again and again."""
+
+    _lines: TimeOrder
+    _labelled: np.ndarray
+    _edges: list[int]
+    _seed: int
+
+    def __len__(self) -> int:
+        return self._edges[-1]
+
+    def __iter__(self) -> Iterator[Record]:
+        for chunk in self.jsonl():
+            yield from map(loads, io.BytesIO(chunk))
+
+    def jsonl(self) -> Iterator[bytes]:
+        """The same records as chunks of JSONL. Each line is the input's, with two fields added."""
+        last = len(self._edges) - 2
+        with track("Writing slices", len(self)) as advance:
+            for number, (start, stop) in enumerate(pairwise(self._edges)):
+                tails = [f',"slice":"t{number}","split":"{name}"}}\n'.encode() for name in SPLITS]
+                for lines in self._lines.read(start, stop, trim=len(b"}\n")):
+                    later = TEST if number == last else TRANS
+                    splits = self._history_splits(lines) if number == 0 else later
+                    splits = np.where(self._labelled[start : start + len(lines)], splits, TRANS)
+                    parts = lines * 2
+                    parts[::2], parts[1::2] = lines, map(tails.__getitem__, splits.tolist())
+                    yield b"".join(parts)
+                    start += len(lines)
+                    advance(len(lines))
+
+    def _history_splits(self, lines: list[bytes]) -> np.ndarray:
+        posts = _decode_texts.decode_lines(b"}\n".join([*lines, b""]))
+        lots = draws([post.text for post in posts], self._seed)
+        return np.select([lots < 0.8, lots < 0.9], [TRAIN, VAL], TEST)
+
+
+def slice_records(
+    records: Iterable[Record],
+    *,
+    ratio: float | None = None,
+    cut: str | date | datetime | None = None,
+    slices: int = 4,
+    every: str | None = None,
+    seed: int = 0,
+    day_first: bool | None = None,
+) -> Sliced:
+    """History is the first `ratio` of the posts, or those before `cut`.
+
+    The rest makes `slices` equal parts, or one part for `every` calendar period. Posts with one
+    time stamp stay together. Given no cut, history ends where the labels end, else at 0.4.
+    """
+    if ratio is not None and cut is not None:
+        raise TadError("Give --ratio or --cut, not both.")
+    if not (slices >= 1 and (ratio is None or 0 < ratio < 1)):
+        raise TadError("--ratio must lie between 0 and 1, and --slices must be at least 1.")
+    try:
+        cut_time = None if cut is None else parse_time(str(cut), day_first)
+    except BadTime as error:
+        raise TadError(f"--cut: {error}. Write it like 2021-03-04.") from None
+
+    reader, classes, lines = Columns(records, _Post, day_first), Classes(), TimeOrder()
+    for batch in reader:
+        lines.add(*_timed(reader, batch), classes([post.label for post in batch.posts]))
+    times, labels = lines.finish()
+    if not len(times):
+        raise TadError("There are no posts to slice.")
+    classes.note_spellings()
+
+    history = _history_size(times, labels >= 0, ratio, cut_time)
+    later = _by_calendar(times, history, every) if every else _equally(times, history, slices)
+    edges = [0, *later, len(times)]
+    _summarise(times, labels, classes.names, edges)
+    return Sliced(lines, labels >= 0, edges, seed)
+
+
+def _timed(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], np.ndarray]:
+    """The lines with their times in ISO form, and those times."""
+    stamps = [post.created_at for post in batch.posts]
+    times = columns.plain_times(stamps)
+    if times is not None:
+        return batch.lines, times
+    times = reader.times(batch, stamps)
+    if times.min() == NO_TIME:
+        raise batch.error(
+            int(times.argmin()),
+            'the post has no "created_at", so it has no place in time. '
+            "`tadcli collect` finds times in other fields and in tweet ids.",
+        )
+    records = list(map(loads, batch.lines))
+    for record, time in zip(records, times.tolist(), strict=True):
+        record["created_at"] = format_time(columns.to_datetime(time))
+    return io.BytesIO(dump_lines(records)).readlines(), times
+
+
+def _history_size(
+    times: np.ndarray, labelled: np.ndarray, ratio: float | None, cut: datetime | None
+) -> int:
+    span = f"{_stamp(times[0])} to {_stamp(times[-1])}"
+    if times[0] == times[-1]:
+        raise TadError(f"Every post is dated {_stamp(times[0])}, so there is nowhere to cut.")
+    if cut is not None:
+        size = int(np.searchsorted(times, columns.to_microseconds(cut)))
+        if not 0 < size < len(times):
+            side = "before" if size == 0 else "from"
+            raise TadError(f"No post dates {side} the cut. Choose a --cut within {span}.")
+        return size
+    if ratio is None:
+        if size := _end_of_labels(times, labelled):
+            log.info("The newest posts have no labels, so history ends with the last labelled one.")
+            return size
+        ratio = DEFAULT_RATIO
+    return _nearest_edge(times, ratio * len(times), 0)
+
+
+def _end_of_labels(times: np.ndarray, labelled: np.ndarray) -> int | None:
+    """Where an unlabelled tail begins. A few stray posts without a label make no tail."""
+    places = np.flatnonzero(labelled)
+    if not len(places):
+        return None
+    end = int(np.searchsorted(times, times[places[-1]], "right"))
+    tail, longest_gap = len(times) - end, np.diff(places).max(initial=1) - 1
+    real = tail > min(longest_gap, len(times) // 10) and tail >= min(len(times) / 100, 100)
+    return end if real else None
+
+
+def _nearest_edge(times: np.ndarray, place: float, after: int) -> int:
+    """The change of time stamp nearest to `place`, with posts on both sides; else the end."""
+    time = times[min(max(round(place), after), len(times) - 1)]
+    edges = int(np.searchsorted(times, time)), int(np.searchsorted(times, time, "right"))
+    inside = [edge for edge in edges if after < edge < len(times)]
+    return min(inside, key=lambda edge: abs(edge - place), default=len(times))
+
+
+def _equally(times: np.ndarray, start: int, slices: int) -> list[int]:
+    starts = [start]
+    for left in range(min(slices, len(times) - start), 1, -1):
+        edge = _nearest_edge(times, starts[-1] + (len(times) - starts[-1]) / left, starts[-1])
+        if edge == len(times):
+            break
+        starts.append(edge)
+    if len(starts) < slices:
+        log.warning(f"The later posts' time stamps allow only {len(starts)} of {slices} slices.")
+    return starts
+
+
+def _by_calendar(times: np.ndarray, start: int, every: str) -> list[int]:
+    days = times[start:] // DAY
+    starts: dict[str, int] = {}
+    for place in [0, *(np.flatnonzero(days[1:] != days[:-1]) + 1).tolist()]:
+        starts.setdefault(calendar_name(int(days[place]), every), start + place)
+    return list(starts.values())
+
+
+def _stamp(time: int) -> str:
+    return columns.to_datetime(time).strftime("%Y-%m-%d %H:%M")
+
+
+def _summarise(
+    times: np.ndarray, labels: np.ndarray, names: Sequence[str], edges: list[int]
+) -> None:
+    lines = [f"{'slice':<6}{'posts':>10}  {'from (UTC)':<18}{'to':<18}labels"]
+    for number, (start, stop) in enumerate(pairwise(edges)):
+        unlabelled, *counts = np.bincount(labels[start:stop] + 1).tolist()
+        ranked = sorted(np.flatnonzero(counts), key=lambda i: -counts[i])
+        shares = [f"{names[i]:.24} {counts[i] / (stop - start):.0%}" for i in ranked[:3]]
+        shares += [f"{len(ranked) - 3} more"] * (len(ranked) > 3)
+        shares += [f"unlabelled {unlabelled / (stop - start):.0%}"] * (unlabelled > 0)
+        span = f"{_stamp(times[start]):<18}{_stamp(times[stop - 1]):<18}"
+        lines.append(f"t{number:<5}{stop - start:>10,}  {span}{', '.join(shares)}")
+    log.info("\n".join(lines))
+    if names and labels[: edges[1]].max() < 0:
+        log.warning("No post of t0 has a label, so nothing can be trained. Choose a later cut.")
