@@ -1,6 +1,7 @@
 """The period that a post belongs to: its slice, else a stretch of the calendar."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -13,7 +14,7 @@ from tadcli.records.record import Record, slice_order
 
 UNITS = ("day", "week", "month", "quarter", "year")
 UNDATED = "undated"
-MOST_PERIODS = 12  # when the unit is chosen from the span
+MOST_PERIODS, ENOUGH_POSTS = 12, 100  # when the unit is chosen from the span
 
 
 class Placed(Fields, kw_only=True):
@@ -37,13 +38,20 @@ def calendar_name(day: int, every: str) -> str:
     return names[every]
 
 
-def unit_for(days: Iterable[int]) -> str:
-    """The shortest unit that puts these days into few enough periods to read."""
-    days = list(days)
+def unit_for(days: Mapping[int, int]) -> str:
+    """Given the posts of each day, the shortest unit whose periods are few and well filled."""
+    chosen = None
     for unit in UNITS:
-        if len({calendar_name(day, unit) for day in days}) <= MOST_PERIODS:
+        posts: Counter[str] = Counter()
+        for day, count in days.items():
+            posts[calendar_name(day, unit)] += count
+        if chosen and len(posts) < 2:
             break
-    return unit
+        if len(posts) <= MOST_PERIODS:
+            chosen = unit
+            if posts.total() >= ENOUGH_POSTS * len(posts):
+                break
+    return chosen or UNITS[-1]
 
 
 class Periods:
@@ -53,6 +61,7 @@ class Periods:
         self._columns, self._every = columns, every
         self._slices = Codes()
         self._places: dict[str | int, int] = {}  # a slice's name, or a day
+        self._posts: Counter[str | int] = Counter()
 
     def place(self, batch: Batch[Any]) -> np.ndarray:
         """A number for each post, which `resolve` will map to a period."""
@@ -62,16 +71,15 @@ class Periods:
             unsliced = zip(batch.posts, (keys < 0).tolist(), strict=True)
             times = self._columns.times(batch, [p.created_at if u else None for p, u in unsliced])
             keys = np.where(times == NO_TIME, keys, times // DAY + 2 * first_day)
-        distinct, inverse = np.unique(keys, return_inverse=True)
+        distinct, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
         names = [*self._slices.names, UNDATED]
-        places = (
-            key - 2 * first_day if key > first_day else names[key] for key in distinct.tolist()
-        )
+        places = [k - 2 * first_day if k > first_day else names[k] for k in distinct.tolist()]
+        self._posts.update(dict(zip(places, counts.tolist(), strict=True)))
         return np.array([self._places.setdefault(p, len(self._places)) for p in places])[inverse]
 
     def resolve(self) -> tuple[list[str], np.ndarray]:
         """The periods in order, and the period of each number that `place` gave."""
-        days = [place for place in self._places if isinstance(place, int)]
+        days = {place: posts for place, posts in self._posts.items() if isinstance(place, int)}
         if self._every and not days:
             reason = "already have slices" if self._slices.names else 'have no "created_at"'
             log.warning(f"--every has no effect, because the posts {reason}.")
