@@ -1,4 +1,4 @@
-"""Lines put in time order on disk, so that memory holds only their times and lengths."""
+"""Lines sorted on disk, so that memory holds only their keys and lengths."""
 
 import tempfile
 import weakref
@@ -12,55 +12,55 @@ RUN_BYTES = 8 * 2**20
 CHUNK_BYTES = 2 * 2**20
 
 
-class TimeOrder:
-    """A merge sort. Call `add`, then `finish`, then `read`. Equal times keep their input order."""
+class SortedLines:
+    """A merge sort. Call `add`, then `finish`, then `read`. Equal keys keep their input order."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._times, self._tags, self._ends = array("q"), array("i"), array("q", [0])
+        self._keys, self._tags, self._ends = array("q"), array("i"), array("q", [0])
         self._lines: list[bytes] = []
         self._waiting: list[tuple[np.ndarray, np.ndarray]] = []
         self._bytes = 0
 
-    def add(self, lines: list[bytes], times: np.ndarray, tags: np.ndarray) -> None:
+    def add(self, lines: list[bytes], keys: np.ndarray, tags: np.ndarray) -> None:
         """`tags` holds a number for each line, to be sorted along with it."""
         self._lines += lines
-        self._waiting.append((times, tags))
+        self._waiting.append((keys, tags))
         self._bytes += sum(map(len, lines))
         if self._bytes >= RUN_BYTES:
             self._write_run()
 
     def _write_run(self) -> None:
-        times, tags = map(np.concatenate, zip(*self._waiting, strict=True))
-        order = np.argsort(times, kind="stable")
+        keys, tags = map(np.concatenate, zip(*self._waiting, strict=True))
+        order = np.argsort(keys, kind="stable")
         lines = list(map(self._lines.__getitem__, order.tolist()))
         self._file.write(b"".join(lines))
         lengths = np.fromiter(map(len, lines), np.int64, len(lines))
         self._ends.frombytes((self._ends[-1] + np.cumsum(lengths)).tobytes())
-        self._times.frombytes(times[order].tobytes())
+        self._keys.frombytes(keys[order].tobytes())
         self._tags.frombytes(tags[order].tobytes())
         self._lines, self._waiting, self._bytes = [], [], 0
 
     def finish(self) -> tuple[np.ndarray, np.ndarray]:
-        """The times and the tags, in time order."""
+        """The keys and the tags, in order."""
         if self._waiting:
             self._write_run()
-        times, self._times = np.asarray(self._times), array("q")
-        self._order = np.argsort(times, kind="stable")
-        return times[self._order], np.asarray(self._tags)[self._order]
+        keys, self._keys = np.asarray(self._keys), array("q")
+        self._order = np.argsort(keys, kind="stable")
+        return keys[self._order], np.asarray(self._tags)[self._order]
 
-    def read(self, start: int, stop: int, trim: int = 0) -> Iterator[list[bytes]]:
-        """The lines from rank `start` up to `stop`, in chunks, less their last `trim` bytes."""
+    def read(self, ranks: np.ndarray, trim: int = 0) -> Iterator[list[bytes]]:
+        """The lines at these places in the order, in chunks, less their last `trim` bytes."""
         ends = np.asarray(self._ends)
-        for first in range(start, stop, 100_000):
-            wanted = self._order[first : min(first + 100_000, stop)]
+        for first in range(0, len(ranks), 100_000):
+            wanted = self._order[ranks[first : first + 100_000]]
             chunk = np.cumsum(ends[wanted + 1] - ends[wanted]) // CHUNK_BYTES
             for part in np.split(wanted, np.flatnonzero(np.diff(chunk)) + 1):
                 yield self._gather(ends[part], ends[part + 1], trim)
 
     def _gather(self, starts: np.ndarray, ends: np.ndarray, trim: int) -> list[bytes]:
-        # Lines close in time lie side by side in each run, so one read a run fetches them.
+        # Lines close in rank lie side by side in each run, so one read a run fetches them.
         by_place = np.argsort(starts)
         first, last = starts[by_place], ends[by_place]
         gaps = np.flatnonzero(first[1:] != last[:-1]) + 1

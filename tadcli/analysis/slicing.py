@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tadcli.analysis.ordering import TimeOrder
+from tadcli.analysis.ordering import SortedLines
 from tadcli.analysis.periods import calendar_name
 from tadcli.analysis.sampling import draws
 from tadcli.errors import TadError
@@ -42,7 +42,7 @@ _decode_texts = msgspec.json.Decoder(msgspec.defstruct("_Text", [("text", str)],
 class Sliced:
     """Records in time order with their `slice` and `split`. It can be read again and again."""
 
-    _lines: TimeOrder
+    _lines: SortedLines
     _labelled: np.ndarray
     _edges: list[int]
     _seed: int
@@ -60,7 +60,7 @@ class Sliced:
         with track("Writing slices", len(self)) as advance:
             for number, (start, stop) in enumerate(pairwise(self._edges)):
                 tails = [f',"slice":"t{number}","split":"{name}"}}\n'.encode() for name in SPLITS]
-                for lines in self._lines.read(start, stop, trim=len(b"}\n")):
+                for lines in self._lines.read(np.arange(start, stop), trim=len(b"}\n")):
                     later = TEST if number == last else TRANS
                     splits = self._history_splits(lines) if number == 0 else later
                     splits = np.where(self._labelled[start : start + len(lines)], splits, TRANS)
@@ -100,7 +100,7 @@ def slice_records(
     except BadTime as error:
         raise TadError(f"--cut: {error}. Write it like 2021-03-04.") from None
 
-    reader, classes, lines = Columns(records, _Post, day_first), Classes(), TimeOrder()
+    reader, classes, lines = Columns(records, _Post, day_first), Classes(), SortedLines()
     for batch in reader:
         lines.add(*_timed(reader, batch), classes([post.label for post in batch.posts]))
     times, labels = lines.finish()
