@@ -1,0 +1,111 @@
+"""Text with commas, semicolons, tabs or bars between its cells."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from tadcli.errors import InputError
+from tadcli.records.jsonl import MAX_LINE_BYTES, split_blocks
+from tadcli.sources.names import header_score
+
+_SEPARATORS = "\t,;|"
+_OFTEN_UNQUOTED = "\t|"  # files with these seldom quote, so a post may well begin with a lone quote
+_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_SAMPLE_LINES = 200
+
+
+def delimited(name: str, chunks: Iterable[bytes], separator: str | None) -> Iterator[Any]:
+    """Each row's first line number, with its cells or with what is wrong with it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    lines = chain.from_iterable(
+        io.StringIO(block.data.decode(errors="surrogateescape"), newline=None)
+        for block in split_blocks(name, chunks)
+    )
+    head = list(islice(lines, _SAMPLE_LINES))
+    if head and (declared := _DECLARED.fullmatch(head[0])):  # Excel's hint
+        separator, head[0] = separator or declared[1], "\n"
+    fits = {each: _fit(name, head, each) for each in separator or _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    if not separator and fits[best] < _fit(name, head, "\0"):
+        best = "\0"  # one column
+        if not any(header_score([line.strip('"\n')]) for line in head[:5]):
+            return _plain(chain(head, lines))
+    return _rows(name, chain(head, lines), best, _padded(head, best))
+
+
+def _fit(name: str, head: list[str], separator: str) -> tuple[bool, float]:
+    """Whether the separator gives a header that we know, and how evenly it splits the rows."""
+    rows = _rows(name, iter(head), separator, _padded(head, separator))
+    cells = [row if type(row) is list else [] for _, row in rows if row]
+    widths = Counter(len(row) for row in cells if len(row) > 1)
+    if separator == "\0":  # wins unless another separator has a header or splits most rows alike
+        return any(header_score(row) for row in cells[:1]), 0.6
+    if not widths:
+        return False, 0
+    width, count = widths.most_common(1)[0]
+    known = any(header_score(row) for row in cells[:30] if len(row) == width)
+    titled = any(header_score(row) > 2 for row in cells[:30] if len(row) > 1)
+    prose = separator in ",;" and width == 2 and _padded(head, separator) and not known
+    return known or titled, 0 if prose else count / len(cells) + titled
+
+
+def _padded(head: list[str], separator: str) -> bool:
+    """Whether a space follows the separators, as in `1, "a, b", c`."""
+    return 2 * sum(line.partition(separator)[2].startswith(" ") for line in head) > len(head)
+
+
+def _plain(lines: Iterable[str]) -> Iterator[Any]:
+    return ((number, _checked([line[:-1]], line)) for number, line in enumerate(lines, 1))
+
+
+def _checked(cells: Any, source: str) -> Any:
+    if source.isascii() or not _UNDECODED.search(source):
+        return cells
+    return ValueError("some bytes fit no character; if the file is not UTF-8, pass --encoding")
+
+
+def _rows(name: str, lines: Iterator[str], separator: str, padded: bool) -> Iterator[Any]:
+    """After a quote that is never closed, reading starts again at the next line."""
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    number, reread, reader = 1, 0, None
+    while True:
+        reader = reader or csv.reader(
+            feed(), delimiter=separator, skipinitialspace=padded, strict=True
+        )
+        cells: Any = None
+        with suppress(csv.Error):
+            if (cells := next(reader, False)) is False:
+                return
+        if cells is None or (len(taken) > 1 and _swallowed(taken, separator)):
+            again.extendleft(reversed(taken[1:]))
+            reread += len(taken) - 1
+            if reread > 10**6 + 10 * number:
+                raise InputError(name, number, "too many quotes are never closed. Export it again.")
+            del taken[1:]
+            reader, cells = None, taken[0][:-1].split(separator)
+            if separator not in _OFTEN_UNQUOTED + "\0":
+                cells = ValueError(
+                    'a quote is not closed, or not doubled ("") inside a quoted cell'
+                )
+        yield number, _checked(cells, "".join(taken))
+        number += len(taken)
+        taken.clear()
+
+
+def _swallowed(lines: list[str], separator: str) -> bool:
+    """Whether what parsed as one row with line breaks is really a row on each line."""
+    counts = {line.count(separator) for line in lines}
+    return separator in _OFTEN_UNQUOTED and len(counts) == 1 and counts != {0}

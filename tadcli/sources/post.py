@@ -1,0 +1,72 @@
+"""A post on its way from a source to a record, and the count of what became of each."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from tadcli.errors import TadError
+from tadcli.progress import log
+
+Item = dict[str, Any]
+"""A row of a table or a JSON object, as the source has it."""
+Items = list[tuple[int, Any]]
+"""Line numbers, each with an item or with the ValueError that says why there is none."""
+
+DAMAGED = "damaged"
+_DAMAGE_SHOWN = 20
+
+
+class Post(msgspec.Struct, gc=False, omit_defaults=True):
+    """A parser fills in values as it finds them. `Reader` makes them strings and a datetime."""
+
+    id: Any = None
+    text: Any = None
+    time: Any = None
+    label: Any = None
+    lang: Any = None
+    retweet: bool = False
+    private: bool = False
+    dropped: str | None = None  # why this will be no record
+    from_x: bool = False
+    backdated: bool = False
+    rounded_id: bool = False
+    kept: Item | None = None
+    item: Any = None
+
+
+@dataclass
+class Tally:
+    written: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def read(self) -> int:
+        return self.written + self.dropped.total()
+
+    def damage(self, place: str, problem: object) -> None:
+        self.dropped[DAMAGED] += 1
+        if self.dropped[DAMAGED] <= _DAMAGE_SHOWN:
+            log.warning(f"{place}: {problem}.")
+        elif self.dropped[DAMAGED] == _DAMAGE_SHOWN + 1:
+            log.warning("Further damaged rows are counted, not listed.")
+
+    def check(self) -> None:
+        if count := self.dropped[DAMAGED]:
+            raise TadError(
+                f"{count:,} damaged {'row was' if count == 1 else 'rows were'} left out. "
+                "Mend the input, or pass --skip-bad to go on with the good rows."
+            )
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.most_common())
+        counts = f"Read {self.read:,}, wrote {self.written:,}, dropped {self.dropped.total():,}"
+        return f"{counts}: {reasons}." if reasons else f"{counts}."
+
+
+def unescape(text: str) -> str:
+    """X and Reddit escape just these three; `html.unescape` would also spoil `?a=1&copy=2`."""
+    if "&" not in text:
+        return text
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -1,0 +1,94 @@
+"""From a file's bytes to UTF-8, whatever its compression and encoding."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from io import BufferedReader
+from itertools import chain
+from typing import Any, cast
+
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.jsonl import BLOCK_BYTES
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_MAX_LAYERS = 3
+_OPENERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    # Reddit's dumps need a window of 2 GiB.
+    rb"\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18": lambda stream: zstd.open(
+        stream, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
+}
+_BEYOND_ASCII = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|[\x80-\xff][^\r\n]*")
+
+
+def decompressed(name: str, stream: BufferedReader, stack: ExitStack) -> BufferedReader:
+    for _ in range(_MAX_LAYERS + 1):
+        head = stream.peek(16)
+        opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, head)), None)
+        if not opener:
+            return stream
+        stream = stack.enter_context(opener(stream))
+    raise TadError(f"{name} is compressed more than {_MAX_LAYERS} times over. Unpack it first.")
+
+
+def on_disk(stream: BufferedReader, stack: ExitStack) -> BufferedReader:
+    """The stream as a real file, for formats that are read from their end."""
+    if isinstance(stream, BufferedReader) and stream.seekable():
+        return stream
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return cast(BufferedReader, copy)
+
+
+def utf8(name: str, stream: BufferedReader, encoding: str | None) -> Iterator[bytes]:
+    """Chunks as they arrive. Bytes that fit no character stay, and mark their row as damaged."""
+    chunks = _chunks(stream)
+    for chunk in chunks:
+        if not encoding and chunk.isascii():
+            yield chunk
+            continue
+        codec = codecs.lookup(encoding or _encoding(name, chunk)).name
+        if codec == "utf-8":
+            yield from chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
+            return
+        errors = "replace" if codec.startswith("utf") else "surrogateescape"
+        for text in codecs.iterdecode(chain([chunk], chunks), codec, errors):
+            yield text.encode(errors="surrogateescape")
+
+
+def _chunks(stream: BufferedReader) -> Iterator[bytes]:
+    while chunk := stream.read1(BLOCK_BYTES):
+        try:
+            if not chunk.endswith((b"\n", b"\n\0")):
+                chunk += stream.readline(BLOCK_BYTES)
+        finally:  # what came before the cut in a cut-off file is still good
+            yield chunk
+
+
+def _encoding(name: str, chunk: bytes) -> str:
+    """Judged by one line, so that a damaged line further down cannot garble the whole file."""
+    from charset_normalizer import from_bytes
+
+    candidates = ["utf_8", "utf_16", "cp1252"]
+    sample = next(_BEYOND_ASCII.finditer(chunk))[0]
+    fits = from_bytes(sample, cp_isolation=candidates, threshold=99, preemptive_behaviour=False)
+    encoding = min((fit.encoding for fit in fits), key=candidates.index, default="utf_8")
+    if encoding == "cp1252":
+        log.info(f"{name}: read as Windows-1252. If letters look wrong, pass --encoding.")
+    return encoding

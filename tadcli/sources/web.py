@@ -1,0 +1,141 @@
+"""One small layer over HTTP for every platform: tokens, rate limits and bounded retries."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from tadcli import __version__
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.jsonl import MAX_LINE_BYTES, loads
+from tadcli.records.times import parse_time
+from tadcli.sources.post import Item
+
+ATTEMPTS = 5
+LONGEST_WAIT = 16 * 60  # seconds; X's windows are fifteen minutes long
+_ADVICE = {401: "Check the token.", 403: "The account lacks access to this, or has hit its cap."}
+_OUT_OF_CREDIT = re.compile(r"usage-?capped|credits-?depleted|spendcap", re.IGNORECASE)
+
+sleep = time.sleep
+
+
+class Page(NamedTuple):
+    items: list[Item]
+    cursor: str | None  # of the next page
+
+
+Feed = Callable[[str | None, int], Page]
+"""Fetches the page at a cursor, asking for no more than so many posts if the platform allows."""
+
+
+class Refused(TadError):
+    def __init__(self, message: str, status: int, body: str, advice: str = "") -> None:
+        super().__init__(f"{message} {advice}".strip())
+        self.message, self.status, self.body = message, status, body
+
+    def advise(self, advice: str) -> "Refused":
+        return Refused(self.message, self.status, self.body, advice)
+
+
+def credential(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not value or not value.isascii() or not value.isprintable():
+        raise TadError(f"Set the environment variable {variable}, in plain ASCII on one line.")
+    return value
+
+
+class Web:
+    def __init__(self, platform: str, base_url: str, token: str | None = None) -> None:
+        import httpx
+
+        self.platform, self.token = platform, token
+        self.secrets: set[str] = set()
+        self._ready_at = 0.0
+        try:
+            url = urlsplit(base_url if "://" in base_url else f"https://{base_url}")
+            local = url.hostname in ("localhost", "127.0.0.1", "::1")
+            if not url.hostname or not (url.scheme == "https" or (url.scheme == "http" and local)):
+                raise ValueError
+            headers = {"User-Agent": f"tadcli/{__version__}"}
+            self._client = httpx.Client(
+                base_url=url.geturl(), headers=headers, timeout=30, trust_env=not local
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise TadError("--base-url takes an address that starts with https://.") from None
+
+    def get(self, path: str, parameters: Mapping[str, Any], shape: type = dict) -> tuple[Any, Any]:
+        """The reply's JSON, and the links of its Link header."""
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self._send("GET", path, shape, params=given)
+
+    def post(self, path: str, body: Item) -> Any:
+        return self._send("POST", path, dict, json=body)[0]
+
+    def _send(self, method: str, path: str, shape: type, **request: Any) -> tuple[Any, Any]:
+        import httpx
+
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        for attempt in range(ATTEMPTS):
+            self._wait()
+            self._ready_at = time.time() + 2**attempt
+            try:
+                with self._client.stream(method, path, headers=headers, **request) as reply:
+                    body = self._body(reply)
+            except httpx.HTTPError as error:
+                problem = f"could not be reached ({self._quoted(str(error))})"
+                continue
+            if reply.is_success:
+                with suppress(ValueError):
+                    if isinstance(value := loads(body), shape):
+                        self._ready_at = _reset_time(reply.headers)
+                        return value, reply.links
+                problem = "sent a reply that is cut off or not its JSON"
+                continue
+            status, said = reply.status_code, body.decode(errors="replace")
+            problem = f"answered {status} ({self._quoted(said)})"
+            broke = status == 402 or _OUT_OF_CREDIT.search(said)
+            if broke or (status != 429 and status < 500):
+                advice = (
+                    "Add credit, or wait for the next period." if broke else _ADVICE.get(status)
+                )
+                raise Refused(f"{self.platform} {problem}.", status, said, advice or "")
+            self._ready_at = max(self._ready_at, _reset_time(reply.headers))
+        raise TadError(f"{self.platform} {problem}, {ATTEMPTS} times in a row.")
+
+    def _wait(self) -> None:
+        seconds = self._ready_at - time.time()
+        if seconds > LONGEST_WAIT:
+            raise TadError(f"{self.platform} asks for a pause of {seconds / 60:,.0f} minutes.")
+        if seconds > 5:
+            log.info(f"Waiting {seconds:.0f} s for {self.platform}.")
+        if seconds > 0:
+            sleep(seconds)
+
+    def _body(self, reply: Any) -> bytes:
+        body = bytearray()
+        for chunk in reply.iter_bytes():
+            body += chunk
+            if len(body) > MAX_LINE_BYTES:
+                raise TadError(f"{self.platform} sent over {MAX_LINE_BYTES >> 20} MB in one reply.")
+        return bytes(body)
+
+    def _quoted(self, said: str) -> str:
+        """The start of a server's words, which may echo a token."""
+        for secret in filter(None, (self.token, *self.secrets)):
+            said = said.replace(secret, "***")
+        return " ".join(said.split())[:200] if not said.lstrip().startswith("<") else "a web page"
+
+
+def _reset_time(headers: Mapping[str, str]) -> float:
+    """When the next request may go. X and Bluesky give epoch seconds, Mastodon an ISO time."""
+    with suppress(ValueError):
+        if after := headers.get("retry-after"):
+            return time.time() + int(after) if after.isdecimal() else parse_time(after).timestamp()
+        for prefix in ("x-rate-limit", "ratelimit", "x-ratelimit"):
+            if headers.get(f"{prefix}-remaining") == "0":
+                return parse_time(headers.get(f"{prefix}-reset")).timestamp() + 1
+    return 0.0

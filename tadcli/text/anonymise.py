@@ -1,0 +1,58 @@
+"""Masks for what names a person in a post: mentions, e-mail addresses and profile links."""
+
+import re
+
+import regex
+
+USER, EMAIL, LINK = "@USER", "EMAIL", "HTTPURL"
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{Nd}}_]--[{_UNSPACED}\ufe0f]]"
+_NAME = rf"{_LETTER}+(?:[.-]{_LETTER}+|--+{_LETTER}+(?=\.{_LETTER}))*"
+_MENTION = regex.compile(
+    r"[@＠](?<=(?:^|[^A-Za-z0-9_]|\b(?i:rt|mt|cc|via))[@＠])"
+    rf"(?!USER(?:@USER)*(?!{_LETTER}|[@＠]))"  # masked already
+    rf"(?:[\w-]{{1,30}}(?=：|:(?<=[{_UNSPACED}]:))"  # on Weibo a colon ends a mixed name
+    rf"|{_NAME}(?:[@＠]{_NAME})*"  # X, Bluesky, and Mastodon with its server
+    rf"|[{_UNSPACED}][\w-]{{0,29}})",
+    regex.V1,
+)
+_ADDRESS = regex.compile(
+    rf"(?<![{_LETTER}.+%@＠-])(?!(?i:rt|mt)[@＠]){_LETTER}[{_LETTER}.+%'-]{{0,63}}"
+    rf"[@＠](?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}(?!{_LETTER})"
+    rf"|(?<=[.+%-])[{_LETTER}]{{1,64}}(?<![@＠][{_LETTER}.-]{{1,64}})"  # as in "write...me@a.org"
+    rf"[@＠](?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}(?!{_LETTER})",
+    regex.V1,
+)
+_BARE_NAME = re.compile(
+    r"(?<![\w/])/?u/[A-Za-z0-9_\\-]{3,}|(?<![\w.-])[a-z0-9-]{1,63}\.bsky\.social\b|did:plc:\w+",
+    re.ASCII | re.IGNORECASE,
+)
+_LINK = re.compile(
+    r"(?:(?:https?|at)://[\w.:-]{1,253}|(?<![\w.@-])[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})"
+    r"/[!#-'*-;=?-Z^-~]*(?<![.,;:!?'*])",
+    re.ASCII | re.IGNORECASE,
+)
+_PROFILE = re.compile(
+    r"^at://|/(?:@|%40|(?:u|users?|profile|people)/)|(?:^|[./])(?:"
+    r"(?:(?:[fv]x)?twitter|x|instagram|facebook|fb|weibo|github|vk|patreon|snapchat|venmo)\.com"
+    r"|(?:t|m|fb|wa|paypal)\.me|twitch\.tv|weibo\.cn|linktr\.ee|linkedin\.com(?=/in/)"
+    r"|youtube\.com(?=/c/|/channel/))/(?<!pic\.twitter\.com/)(?<!pic\.x\.com/)(?!hashtag/|i/).",
+    re.IGNORECASE,
+)
+# Most posts need few of the patterns above. These find out quickly, as each starts with a literal.
+_MAY_HOLD_LINK = re.compile(r"/(?<!:/)(?<!:/\/)(?<!//t\.co/)|/(?<=at:/)")
+_MAY_HOLD_ADDRESS = re.compile(r"@(?<=\S@)")
+
+
+def anonymise(text: str) -> str:
+    """A second run changes nothing. Names written as plain words stay."""
+    if _MAY_HOLD_LINK.search(text):
+        text = _LINK.sub(lambda link: LINK if _PROFILE.search(link[0]) else link[0], text)
+    if "＠" in text or ("@" in text and _MAY_HOLD_ADDRESS.search(text)):
+        text = _ADDRESS.sub(EMAIL, text)
+    if "@" in text or "＠" in text:
+        text = _MENTION.sub(USER, text)
+    if "u/" in text or "U/" in text or ".bsky." in text or "did:" in text:
+        text = _BARE_NAME.sub(USER, text)
+    return text
