@@ -20,7 +20,7 @@ from tadcli.text.vocabulary import Vocabulary
 from tadcli.text.words import content_words
 
 MAX_PERIODS = 400
-FALSE_ALARMS = 0.002  # the chance that posts with no drift show it in some period
+FALSE_ALARMS = 0.001  # the chance that posts with no drift show it in some period
 FALSE_WORDS = 0.02  # at most the chance that they show some rising or falling word
 _TOTAL_SAMPLE = 600_000
 

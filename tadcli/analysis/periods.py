@@ -1,5 +1,6 @@
 """The period that a post belongs to: its slice, else a stretch of the calendar."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
@@ -36,6 +37,15 @@ def calendar_name(day: int, every: str) -> str:
     if every not in names:
         raise TadError(f'"{every}" is not a calendar period. Choose from {", ".join(UNITS)}.')
     return names[every]
+
+
+def is_calendar(name: str) -> bool:
+    return re.fullmatch(r"\d{4}(-.+)?", name) is not None
+
+
+def period_order(name: str) -> tuple[bool, bool, list[str | int]]:
+    """A sort key: slices, then the calendar periods of posts that came with none."""
+    return name == UNDATED, is_calendar(name), slice_order(name)
 
 
 def unit_for(days: Mapping[int, int]) -> str:
@@ -87,8 +97,7 @@ class Periods:
             return ["all"], np.zeros(1, np.int32)
         unit = self._every or unit_for(days)
         named = [p if isinstance(p, str) else calendar_name(p, unit) for p in self._places]
-        sliced = set(self._slices.names)
-        order = sorted(set(named), key=lambda name: (name not in sliced, slice_order(name)))
+        order = sorted(set(named), key=period_order)
         number = {name: i for i, name in enumerate(order)}
         return order, np.array([number[name] for name in named], np.int32)
 

@@ -26,7 +26,7 @@ POST = np.dtype(
         ("seen", "i1"),  # whether the model learned the text; -1 if the record does not say
     ]
 )
-_SEEN = {None: -1, False: 0, "": -1, "false": 0}
+_SEEN: dict[Scalar, int] = {None: -1, False: 0, "": -1, "false": 0}
 _Probability = Annotated[float, msgspec.Meta(ge=0, le=1.0001)]
 
 

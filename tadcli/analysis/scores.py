@@ -1,19 +1,17 @@
 """Scores for each model and slice, how far they fell, and how models differ."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tadcli.analysis.metrics import RESAMPLES, Cells, Interval, paired_gain
-from tadcli.analysis.periods import UNDATED
+from tadcli.analysis.periods import UNDATED, is_calendar
 from tadcli.analysis.predictions import Period, Predictions
 from tadcli.errors import CheckFailed, TadError
 from tadcli.records.record import Record, Row
 
 ENOUGH_TO_CHECK = 100
-_CALENDAR_PERIOD = re.compile(r"\d{4}(-.+)?")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,8 @@ def evaluate(
     for number, period in enumerate(found):
         for model, posts in period.posts.items():
             where = {"model": model, "slice": period.name}
-            row = {"kind": "score", **where, "n": len(posts), "accuracy": None, "macro_f1": None}
+            row: Row = {"kind": "score", **where, "n": len(posts)}
+            row |= {"accuracy": None, "macro_f1": None}
             labelled = posts[posts["label"] >= 0]
             if len(labelled):
                 cells = Cells.of(labelled["label"], labelled["prediction"])
@@ -192,7 +191,7 @@ def check_floor(rows: Iterable[Row], floor: float) -> None:
             )
         pool = [newest]
         while earlier and sum(row["n"] for row in pool) < ENOUGH_TO_CHECK:
-            if not _CALENDAR_PERIOD.fullmatch(newest["slice"]) or earlier[-1].get(field) is None:
+            if not is_calendar(newest["slice"]) or earlier[-1].get(field) is None:
                 break
             pool.insert(0, earlier.pop())
         value = np.average([row[field] for row in pool], weights=[row["n"] for row in pool])

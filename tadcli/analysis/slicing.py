@@ -35,7 +35,10 @@ _Post: Any = msgspec.defstruct(
     bases=(Fields,),
     kw_only=True,
 )
-_decode_texts = msgspec.json.Decoder(msgspec.defstruct("_Text", [("text", str)], gc=False))
+
+
+class _Text(Fields):
+    text: str
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Sliced:
                     advance(len(lines))
 
     def _history_splits(self, lines: list[bytes]) -> np.ndarray:
-        posts = _decode_texts.decode_lines(b"}\n".join([*lines, b""]))
+        posts = msgspec.json.Decoder(_Text).decode_lines(b"}\n".join([*lines, b""]))
         lots = draws([post.text for post in posts], self._seed)
         return np.select([lots < 0.8, lots < 0.9], [TRAIN, VAL], TEST)
 
@@ -147,9 +150,9 @@ def _history_size(
             raise TadError(f"No post dates {side} the cut. Choose a --cut within {span}.")
         return size
     if ratio is None:
-        if size := _end_of_labels(times, labelled):
+        if end := _end_of_labels(times, labelled):
             log.info("The newest posts have no labels, so history ends with the last labelled one.")
-            return size
+            return end
         ratio = DEFAULT_RATIO
     return _nearest_edge(times, ratio * len(times), 0)
 
@@ -203,8 +206,8 @@ def _summarise(
     lines = [f"{'slice':<6}{'posts':>10}  {'from (UTC)':<18}{'to':<18}labels"]
     for number, (start, stop) in enumerate(pairwise(edges)):
         unlabelled, *counts = np.bincount(labels[start:stop] + 1).tolist()
-        ranked = sorted(np.flatnonzero(counts), key=lambda i: -counts[i])
-        shares = [f"{names[i]:.24} {counts[i] / (stop - start):.0%}" for i in ranked[:3]]
+        ranked = sorted(np.flatnonzero(counts).tolist(), key=lambda i: -counts[i])
+        shares = [f"{names[i]:.40} {counts[i] / (stop - start):.0%}" for i in ranked[:3]]
         shares += [f"{len(ranked) - 3} more"] * (len(ranked) > 3)
         shares += [f"unlabelled {unlabelled / (stop - start):.0%}"] * (unlabelled > 0)
         span = f"{_stamp(times[start]):<18}{_stamp(times[stop - 1]):<18}"

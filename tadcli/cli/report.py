@@ -1,0 +1,57 @@
+from itertools import count
+from pathlib import Path
+
+import click
+
+from tadcli.cli import options
+
+
+@click.command()
+@options.files
+@click.option("--title", default="Drift report", show_default=True, help="Title of the page.")
+@click.option(
+    "--charts",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Also save each chart as a file in this folder.",
+)
+@click.option(
+    "--chart-format",
+    type=click.Choice(["svg", "png"], case_sensitive=False),
+    help="Form of the saved charts.  [default: svg]",
+)
+@options.output
+def command(
+    files: tuple[str, ...],
+    title: str,
+    charts: str | None,
+    chart_format: str | None,
+    output: str | None,
+) -> None:
+    """Turn the rows of eval, overlap, topics, explain and study into one HTML page.
+
+    The page starts with the verdict in plain words, holds its own charts, and works offline.
+    On a terminal and without -o, it goes to a new file, report.html.
+
+    \b
+      tadcli eval predicted.jsonl | tadcli report -o report.html
+      tadcli report scores.jsonl overlap.jsonl -o report.html --charts figures --chart-format png
+    """
+    if chart_format and not charts:
+        raise click.UsageError("--chart-format needs --charts DIR, the folder to save them in.")
+
+    from tadcli.cli.output import on_terminal, open_output
+    from tadcli.progress import log
+    from tadcli.records.jsonl import Source
+    from tadcli.study.report.page import Report
+
+    report = Report(Source(*files), title)
+    if not output and on_terminal(output):
+        names = (f"report{f'-{number}' * (number > 1)}.html" for number in count(1))
+        output = next(name for name in names if not Path(name).exists())
+        log.info(f"Writing the page to {output}.")
+    with open_output(output, jsonl=False) as write:
+        write(report.html().encode(errors="replace"))
+    if charts:
+        saved = report.save_charts(charts, chart_format or "svg")
+        log.info(f"Saved in {charts}: {', '.join(path.name for path in saved) or 'no chart'}.")

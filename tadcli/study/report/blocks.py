@@ -1,0 +1,176 @@
+"""Tables and charts as plain data, so that the page and the terminal show the same things."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from tadcli.analysis.periods import period_order
+
+Tone = Literal["", "good", "bad", "caution", "muted", "strong"]
+Span = tuple[float, float]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    aside: str = ""  # in small print, such as an interval
+    tone: Tone = ""
+    more: Sequence[str] = ()  # lines that a page shows on a click
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A point and a range on a line that runs from 0 to 1."""
+
+    point: float
+    span: Span | None = None
+    hollow: bool = False
+
+    @classmethod
+    def on(cls, axis: Span, point: float, span: Span | None, hollow: bool = False) -> "Strip":
+        def place(value: float) -> float:
+            return min(1, max(0, (value - axis[0]) / (axis[1] - axis[0] or 1)))
+
+        return cls(place(point), span and (place(span[0]), place(span[1])), hollow)
+
+
+@dataclass(frozen=True)
+class Spark:
+    """Small bars, each from 0 to 1."""
+
+    heights: Sequence[float]
+
+
+Entry = Cell | Strip | Spark | str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]  # a leading ">" aligns the column to the right
+    body: Sequence[Sequence[Entry]]
+    note: str = ""
+    wide: bool = False  # takes a page's whole width even with few columns
+
+    @property
+    def columns(self) -> list[tuple[int, str, bool]]:
+        """The place, heading and right alignment of each column that holds something."""
+        return [
+            (i, heading.removeprefix(">"), heading.startswith(">"))
+            for i, heading in enumerate(self.header)
+            if any(row[i] not in ("", Cell()) for row in self.body)
+        ]
+
+
+@dataclass(frozen=True)
+class Point:
+    value: float
+    span: Span | None = None
+    hollow: bool = False
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    points: dict[str, Point]
+    reference: bool = False  # a grey dashed line, such as a ceiling
+
+
+@dataclass(frozen=True)
+class Lines:
+    name: str  # of the file, if the chart is saved
+    title: str
+    xs: Sequence[str]
+    series: Sequence[Series]
+    y: str = "accuracy"
+    note: str = ""
+    joined: bool = True  # False if the xs have no order
+
+
+@dataclass(frozen=True)
+class Heat:
+    name: str
+    title: str
+    names: Sequence[str]  # of the rows, and of the columns
+    cells: dict[tuple[str, str], tuple[float, str]]  # a shade from 0 to 1, and a caption
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """Shares that moved from one value to another."""
+
+    name: str
+    title: str
+    ends: tuple[str, str]
+    moves: dict[str, Span]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Account:
+    """One model's reasons for one prediction. Strengths are scaled to at most 1."""
+
+    heading: Cell
+    weights: Sequence[tuple[str, float]]
+    attention: Sequence[tuple[str, float]]
+    facts: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    accounts: Sequence[Account]
+
+
+Chart = Lines | Heat | Shifts
+Block = Table | Chart | Case
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block] = ()
+    note: str = ""
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def points(change: float) -> str:
+    """A difference of shares in percentage points, with its sign."""
+    return f"{round(100 * change, 1) + 0.0:+.1f}".replace("-", "−")
+
+
+def level(value: float | None, span: Span | None) -> Cell:
+    return Cell(percent(value), f"{100 * span[0]:.1f}–{100 * span[1]:.1f}" if span else "")
+
+
+def tone_of(span: Span | None) -> Tone:
+    """A change is good or bad only if its whole interval is."""
+    return "" if not span else "good" if span[0] > 0 else "bad" if span[1] < 0 else ""
+
+
+def change(value: float | None, span: Span | None) -> Cell:
+    if value is None:
+        return Cell()
+    aside = f"[{points(span[0])}, {points(span[1])}]" if span else ""
+    return Cell(points(value), aside, tone_of(span))
+
+
+def in_order(slices: Iterable[str]) -> list[str]:
+    return sorted(set(slices), key=period_order)
+
+
+def spaced(items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly spread, with the first and the last among them."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(i * (len(items) - 1) / (most - 1))] for i in range(most)]
+
+
+def shortened(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,184 @@
+"""Charts drawn with matplotlib, as SVG or PNG."""
+
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable
+from functools import cache
+from itertools import cycle
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from tadcli.progress import log
+from tadcli.study.report.blocks import Chart, Heat, Lines, Shifts, shortened, spaced
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4b3f8f", "#222222")
+INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
+_MARKERS = "osD^vP"
+_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
+_STYLE = {
+    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
+    "text.usetex": False,
+    "svg.fonttype": "none",  # text stays text, so the viewer's fonts draw emoji and any script
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": GREY,
+    "axes.edgecolor": RULE,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "grid.color": RULE,
+    "legend.frameon": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+}
+Label = Callable[[str], str]
+
+
+def draw_chart(chart: Chart, format: str = "svg") -> bytes:
+    """The chart without its title, which a page or a paper sets as a caption."""
+    style = _STYLE | {"font.family": _fonts(), "svg.hashsalt": ascii(chart.title)}
+    label = _plain if format == "svg" else lambda text: _drawable(_plain(text))
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure, image = Figure(layout="constrained"), io.BytesIO()
+        match chart:
+            case Lines():
+                size = _lines(figure.subplots(), chart, label)
+            case Heat():
+                size = _heat(figure.subplots(), chart, label)
+            case Shifts():
+                size = _shifts(figure.subplots(), chart, label)
+        figure.set_size_inches(size)
+        undated = {"Date": None, "Creator": None, "Type": None, "Format": None}
+        figure.savefig(image, format=format, dpi=200, metadata=undated if format == "svg" else None)
+    return image.getvalue()
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return ["DejaVu Sans", *[name for name in _CJK_FONTS if name in installed][:1], "sans-serif"]
+
+
+def _plain(text: str) -> str:
+    kept = (c if c.isprintable() or c == "\u200d" else " " for c in shortened(text, 32))
+    return "".join(kept)
+
+
+@cache
+def _drawable(text: str) -> str:
+    """A PNG has only matplotlib's fonts, so an emoji that they lack is spelled by name."""
+    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in _fonts()[:-1]]
+    missing = {c for c in text if not any(font.get_char_index(ord(c)) for font in fonts)}
+    if any(map(str.isalpha, missing)):
+        log.warning(
+            f'No font for PNG charts draws "{text}". Save as SVG, or install Noto Sans CJK.'
+        )
+    names = {ord(c): f"[{unicodedata.name(c, '?').lower()}]" for c in missing if not c.isalpha()}
+    return text.translate(names)
+
+
+def _ticks(names: list[str], most: int, label: Label) -> tuple[list[int], list[str]]:
+    places = spaced(range(len(names)), most)
+    return places, [label(names[place]) for place in places]
+
+
+def _lines(axes: Axes, chart: Lines, label: Label) -> tuple[float, float]:
+    place = {name: i for i, name in enumerate(chart.xs)}
+    looks, handles = zip(cycle(COLOURS), cycle(_MARKERS)), []
+    ranged = [line for line in chart.series if any(p.span for p in line.points.values())]
+    for line in chart.series:
+        colour, marker = (GREY, "") if line.reference and len(line.points) > 1 else next(looks)
+        colour = GREY if line.reference else colour
+        found = sorted(line.points.items(), key=lambda item: place[item[0]])
+        # Intervals that share an x are moved a little apart.
+        nudge = (ranged.index(line) - (len(ranged) - 1) / 2) if line in ranged else 0
+        xs = np.array(
+            [place[name] + nudge * min(0.06, 0.4 / len(chart.series)) for name, _ in found]
+        )
+        ys = np.array([point.value for _, point in found])
+        dashes = "--" if line.reference else "-" if chart.joined else "none"
+        axes.plot(xs, ys, color=colour, ls=dashes, lw=1.2 if line.reference else 2)
+        spans = [(x, *p.span) for x, (_, p) in zip(xs, found, strict=True) if p.span]
+        if spans:
+            axes.vlines(*np.transpose(spans), color=colour, lw=4, alpha=0.3, capstyle="round")
+        if marker and found:
+            faces = ["white" if point.hollow else colour for _, point in found]
+            dot = 36 if len(place) < 30 else 9
+            axes.scatter(xs, ys, dot, faces, marker=marker, edgecolors=colour, zorder=3)
+        handles.append(Line2D([], [], color=colour, ls=dashes, marker=marker, lw=1.5, ms=5))
+    places, names = _ticks(list(chart.xs), 12, label)
+    slanted = sum(map(len, names)) > 60
+    axes.set_xticks(places, names, rotation=30 * slanted, ha="right" if slanted else "center")
+    axes.set_xlim(-0.4, len(place) - 0.6)
+    low, high = axes.get_ylim()
+    room = max(0, 0.04 - (high - low)) / 2  # a narrower scale would blow noise up
+    axes.set_ylim(max(-0.005, low - room), min(1.01, high + room))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    axes.set_ylabel(chart.y)
+    axes.grid(axis="y")
+    names = [label(line.name) for line in chart.series]
+    axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1.01, 1))
+    return 9.6, max(3.5, 0.25 * len(names))
+
+
+def _heat(axes: Axes, chart: Heat, label: Label) -> tuple[float, float]:
+    names = list(chart.names)
+    shades = [[chart.cells.get((a, b), (np.nan,))[0] for b in names] for a in names]
+    small = len(names) <= 14
+    colours = matplotlib.colormaps["Blues"].with_extremes(bad="#f7f8fa")
+    edges = np.arange(len(names) + 1) - 0.5
+    look = {"edgecolors": "white", "linewidth": 2} if small else {"rasterized": True}
+    axes.pcolormesh(edges, edges, shades, cmap=colours, vmin=-0.15, vmax=1.2, **look)
+    for (a, b), (shade, caption) in chart.cells.items() if small else ():
+        ink = "white" if shade > 0.6 else INK
+        axes.text(names.index(b), names.index(a), caption, ha="center", va="center", color=ink)
+    places, ticks = _ticks(names, 14, label)
+    longest = max(map(len, ticks))
+    slanted = longest * len(ticks) > 36
+    axes.set_xticks(places, ticks, rotation=40 * slanted, ha="right" if slanted else "center")
+    axes.set_yticks(places, ticks)
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    side = min(7.0, max(3.6, 0.55 * len(names)))
+    return side + 0.3 + 0.085 * longest, 0.75 * side + 0.06 * longest * slanted + 0.2
+
+
+def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
+    before, after = np.transpose(list(chart.moves.values()))
+    ys, colours = np.arange(len(before)), [COLOURS[fell] for fell in (after < before).tolist()]
+    axes.hlines(ys, before, after, colors=colours, lw=3, alpha=0.35)
+    axes.scatter(before, ys, 30, "white", edgecolors=GREY, zorder=3)
+    axes.scatter(after, ys, 38, colours, zorder=4)
+    axes.set_yticks(ys, list(map(label, chart.moves)))
+    axes.set_ylim(len(ys) - 0.4, -0.6)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    axes.grid(axis="x")
+    looks = [(GREY, "white"), (COLOURS[0], COLOURS[0]), (COLOURS[1], COLOURS[1])]
+    handles = [Line2D([], [], ls="none", marker="o", mec=edge, mfc=face) for edge, face in looks]
+    first, last = map(label, chart.ends)
+    names = [first, f"{last}, rising", f"{last}, falling"]
+    axes.legend(
+        handles,
+        names,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=3,
+        handletextpad=0,
+        columnspacing=0.8,
+    )
+    return 5.2, 0.9 + 0.22 * len(ys)
