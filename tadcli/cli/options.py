@@ -1,5 +1,8 @@
 """Options that several commands share, so that each means the same everywhere."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 files = click.argument(
@@ -37,3 +40,13 @@ device = click.option(
     show_default=True,
     help="Where the model runs: auto, cpu, cuda, cuda:N or mps.",
 )
+vae = click.option(
+    "--vae",
+    type=click.Path(file_okay=False),
+    help="Folder of a VAE, or of a model adapted with one.",
+)
+
+
+def model(help: str, **more: Any) -> Callable[..., Any]:
+    """The folder need not exist yet: an earlier stage of the pipe may still be making it."""
+    return click.option("--model", type=click.Path(file_okay=False), help=help, **more)

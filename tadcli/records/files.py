@@ -46,8 +46,14 @@ class Spool:
         weakref.finalize(self, self._file.close)
         for batch in batched(records):
             self._file.write(dump_lines(batch))
+        self.empty = not self._file.tell()
 
     def __iter__(self) -> Iterator[Record]:
         self._file.seek(0)
         while lines := self._file.readlines(BLOCK_BYTES):
             yield from map(loads, lines)
+
+
+def replayable(records: Iterable[Record]) -> Iterable[Record]:
+    """The records in a form that can be read more than once."""
+    return records if isinstance(records, list | tuple | Spool) else Spool(records)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from io import BufferedReader
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -164,3 +164,10 @@ def batched(records: Iterable[Record], size: int = 2048) -> Iterator[list[Record
         return records.batches()
     remaining = iter(records)
     return iter(lambda: list(islice(remaining, size)), [])
+
+
+def after_first(records: Iterable[Record]) -> Iterator[Record] | None:
+    """Wait until the first record has arrived, then give them all. None if there are none."""
+    remaining = iter(records)
+    first = next(remaining, None)
+    return None if first is None else chain([first], remaining)

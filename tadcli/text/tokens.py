@@ -50,6 +50,15 @@ class Tokens:
         shift = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         return Tokens.packed(self.ids[np.arange(len(shift)) + shift], lengths)
 
+    def numbered(self) -> "Tokens":
+        """The same posts, with each token's own number as its id."""
+        return Tokens(np.arange(len(self.ids)), self.offsets)
+
+    def by_length(self, size: int) -> list[np.ndarray]:
+        """The posts' numbers, in batches of similar length."""
+        order = np.argsort(self.lengths, kind="stable")
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
     def keep(self, mask: np.ndarray) -> "Tokens":
         """Only the tokens where `mask` holds. Posts stay, even if they become empty."""
         return Tokens(self.ids[mask], np.concatenate([[0], np.cumsum(mask)])[self.offsets])

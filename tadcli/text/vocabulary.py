@@ -57,4 +57,10 @@ def common_words(
     everything = Vocabulary(split=split, grow=True)
     posts = np.bincount(everything.count(texts).indices, minlength=len(everything))
     known = everything.words
-    return [known[i] for i in np.argsort(-posts, kind="stable")[:limit] if posts[i] >= min_posts]
+    return [known[i] for i in commonest(posts, min_posts, limit)]
+
+
+def commonest(counts: np.ndarray, least: int, limit: int | None) -> np.ndarray:
+    """The places of the highest counts, highest first."""
+    order = np.argsort(-counts, kind="stable")[:limit]
+    return order[counts[order] >= least]

@@ -1,0 +1,64 @@
+from collections.abc import Iterator
+from contextlib import nullcontext
+
+import click
+
+from tadcli.cli import options
+from tadcli.cli.output import emit_batches
+from tadcli.progress import track
+from tadcli.records.jsonl import Source
+from tadcli.records.record import Record
+
+
+@click.command()
+@options.files
+@options.model("Folder of the model.", required=True)
+@click.option("--exact", is_flag=True, help="Compute every post in float32, not just close calls.")
+@click.option(
+    "--output-dir",
+    type=click.Path(file_okay=False),
+    help="Predict the files in parallel on Ray, each into this folder. A rerun skips finished ones.",
+)
+@click.option("--ray-address", metavar="ADDRESS", help="Use this Ray cluster, not a local Ray.")
+@options.device
+@options.output
+@options.format
+def command(
+    files: tuple[str, ...],
+    model: str,
+    exact: bool,
+    output_dir: str | None,
+    ray_address: str | None,
+    device: str,
+    output: str | None,
+    format: str | None,
+) -> None:
+    """Label posts with a saved model: one record out for each record in, in order.
+
+    \b
+    Examples:
+      tadcli predict --model model this-month.jsonl | tadcli eval
+      tail -f live.jsonl | tadcli predict --model model
+      tadcli predict --model model --output-dir labelled archive/*.jsonl
+    """
+    if output_dir:
+        if output or format or not files or "-" in files:
+            raise click.UsageError("--output-dir takes named files, and neither -o nor --format.")
+        from tadcli.models.bulk import predict_files
+
+        predict_files(files, model, output_dir, address=ray_address, device=device, exact=exact)
+        return
+    if ray_address:
+        raise click.UsageError("--ray-address needs --output-dir.")
+
+    def predictions() -> Iterator[list[Record]]:
+        from tadcli.models.predictor import Predictor
+
+        predictor = None
+        with track("Predicting") if output else nullcontext(lambda done: None) as advance:
+            for batch in Source(*files).batches():
+                predictor = predictor or Predictor.load(model, device, exact=exact)
+                yield predictor.annotate(batch)
+                advance(len(batch))
+
+    emit_batches(predictions(), output, format)

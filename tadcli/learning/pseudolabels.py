@@ -1,0 +1,74 @@
+"""Labels for trans posts to self-train on. Gold labels are neither read nor written."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from tadcli.errors import TadError
+from tadcli.learning.corpus import split_of
+from tadcli.models.predictor import Predictor
+from tadcli.progress import log
+from tadcli.records.files import Spool
+from tadcli.records.jsonl import batched
+from tadcli.records.record import Record, clean_label
+
+
+def pseudolabel(
+    records: Iterable[Record],
+    predictor: Predictor | None = None,
+    *,
+    min_confidence: float = 0.0,
+    top: float = 1.0,
+) -> Iterator[Record]:
+    """Every record, the trans ones with a `pseudo_label`, which is None where it is rejected.
+
+    Without a predictor, the predictions that the records carry are used. `top` keeps that share
+    of each class, the most confident first.
+    """
+    if predictor:
+        records = (r for batch in batched(records) for r in predictor.annotate(batch, _is_trans))
+    chosen: Iterator[bool] | None = None
+    if top < 1:
+        records = Spool(records)
+        chosen = iter(_most_confident(filter(_is_trans, records), top).tolist())
+    total = kept = 0
+    for record in records:
+        if _is_trans(record):
+            label, confidence = _opinion(record, need_confidence=min_confidence > 0)
+            keep = (chosen is None or next(chosen)) and confidence >= min_confidence
+            total, kept = total + 1, kept + keep
+            record = {**record, "pseudo_label": label if keep else None}
+        yield record
+    if not total:
+        raise TadError("There are no trans posts to label. Add unlabelled posts, or `slice` first.")
+    log.info(f"Pseudo-labelled {kept:,} of {total:,} trans posts.")
+
+
+def _is_trans(record: Record) -> bool:
+    return split_of(record) == "trans"
+
+
+def _opinion(record: Record, *, need_confidence: bool) -> tuple[str, float]:
+    label, confidence = clean_label(record.get("prediction")), record.get("confidence")
+    has_confidence = isinstance(confidence, int | float)
+    if label is None or (need_confidence and not has_confidence):
+        raise TadError(
+            f"Post {record.get('id', '')} has no {'confidence' if label else 'prediction'}. "
+            "Pass --model, or pipe the records through `tadcli train` first."
+        )
+    return label, record["confidence"] if has_confidence else 1.0
+
+
+def _most_confident(records: Iterable[Record], share: float) -> np.ndarray:
+    members, confidences = defaultdict(list), []
+    for number, record in enumerate(records):
+        label, confidence = _opinion(record, need_confidence=True)
+        members[label].append(number)
+        confidences.append(confidence)
+    chosen = np.zeros(len(confidences), bool)
+    for numbers in members.values():
+        numbers.sort(key=confidences.__getitem__, reverse=True)
+        chosen[numbers[: math.ceil(round(share * len(numbers), 6))]] = True
+    return chosen

@@ -1,0 +1,104 @@
+"""Fitting the topic VAE."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from tadcli.errors import TadError
+from tadcli.learning.optimiser import AdamW
+from tadcli.models.calibration import softmax
+from tadcli.models.device import choose_device
+from tadcli.models.encoders.base import weights_of
+from tadcli.models.model import Weights
+from tadcli.models.seen import Seen
+from tadcli.models.settings import Settings
+from tadcli.models.topic_model import MAX_CHARACTERS, TopicCard, TopicModel, presence
+from tadcli.models.topic_words import coherence, diversity, top_words
+from tadcli.models.vae import Vae
+from tadcli.progress import log, track
+from tadcli.text.vocabulary import Vocabulary, common_words
+from tadcli.text.words import content_words
+
+MAX_WORDS = 10_000
+EPOCHS, PATIENCE, RATE = 20, 1, 0.01
+
+
+def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
+    """Training stops when the topics' words stop getting more coherent on held-out posts."""
+    posts = list(dict.fromkeys(text[:MAX_CHARACTERS] for text in texts))
+    least = int(np.clip(len(posts) // 2000, 2, 10))
+    words = common_words(posts, split=content_words, min_posts=least, limit=MAX_WORDS)
+    if len(words) < 2:
+        raise TadError(
+            "The posts share too few words to form topics, once stop words, links and mentions "
+            "are left out. Give more posts."
+        )
+    bags = presence(Vocabulary(words), posts)
+    bags = bags[np.flatnonzero(np.diff(bags.indptr))]
+    random = np.random.default_rng(settings.seed)
+    order = random.permutation(bags.shape[0])
+    held = len(order) // 10 if len(order) >= 1000 else 0  # fewer could not show coherence
+    fitted, judged = bags[order[held:]], bags[order[:held]] if held else bags
+    count = min(settings.topics, *fitted.shape)
+    if count < settings.topics:
+        log.info(f"These posts can carry only {count} topics.")
+
+    torch.manual_seed(settings.seed)
+    vae = Vae(_start_from_nmf(fitted, count, settings.seed)).to(choose_device(settings.device))
+    optimiser = AdamW(vae.parameters(), settings.learning_rate or RATE)
+    size = settings.batch_size or int(np.clip(len(order) // 50, 32, 512))
+    best: Weights = {}
+    scores: list[float] = []
+    with track("Fitting topics", settings.epochs or EPOCHS) as advance:
+        for epoch in range(settings.epochs or EPOCHS):
+            shuffled = random.permutation(fitted.shape[0])
+            for start in range(0, len(shuffled), size):
+                loss = vae(fitted[shuffled[start : start + size]])[1]
+                if not loss.isfinite():
+                    raise TadError("The VAE's loss turned to NaN. Lower --learning-rate.")
+                loss.backward()
+                optimiser.step()
+            weights = {name: w.copy() for name, w in weights_of(vae).items()}
+            top = top_words(softmax(weights["topic_words"].T), fitted)
+            scores.append((1 + coherence(judged, top)) * diversity(top))
+            if np.argmax(scores) == epoch:
+                best = weights
+            elif epoch - np.argmax(scores) >= PATIENCE:
+                break
+            advance(1)
+    return described(TopicModel(TopicCard([], settings.seed), words, best, Seen.of(texts)), bags)
+
+
+def described(topics: TopicModel, bags: csr_array) -> TopicModel:
+    """The model with its top words chosen afresh."""
+    top = top_words(topics.word_distributions(), bags)
+    words = [[topics.words[word] for word in row] for row in top]
+    return replace(topics, card=TopicCard(words, topics.card.seed))
+
+
+def _start_from_nmf(bags: csr_array, count: int, seed: int) -> Weights:
+    """From random weights, short posts give a VAE too little to tell topics apart."""
+    from sklearn.decomposition import NMF
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    weighting = TfidfTransformer().fit(bags)
+    with warnings.catch_warnings(action="ignore"):  # it is a start, and need not converge
+        nmf = NMF(count, init="nndsvd", max_iter=15, random_state=seed)
+        usage = nmf.fit_transform(weighting.transform(bags[:20_000]))
+    mass = nmf.components_.T * usage.sum(axis=0)  # (words, topics)
+    belongs = mass / (mass.sum(axis=1, keepdims=True) + 1e-9)
+    counts = (belongs + 0.01 / count) * (bags.sum(axis=0)[:, None] + 0.01)
+    weights = {
+        "topic_words": np.log(counts / counts.sum(axis=0)),
+        "embedding": 2 * belongs,
+        "bias": np.zeros(count),
+        "mean.weight": 2 * np.eye(count) - 2 / count,
+        "mean.bias": np.zeros(count),
+        "log_deviation.weight": np.zeros((count, count)),
+        "log_deviation.bias": np.full(count, -0.5),
+    }
+    return {name: np.ascontiguousarray(w, np.float32) for name, w in weights.items()}

@@ -1,0 +1,50 @@
+"""Where a model runs, and in what precision."""
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tadcli.errors import TadError
+
+if TYPE_CHECKING:
+    import torch
+
+
+def is_cpu(name: str) -> bool:
+    """Whether to predict on the CPU. Importing torch to ask would take longer than most answers."""
+    if name != "auto":
+        return name == "cpu"
+    drivers = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd", "C:/Windows/System32/nvcuda.dll")
+    if not any(Path(driver).exists() for driver in drivers) or version("torch").endswith("+cpu"):
+        return True
+    return choose_device(name).type == "cpu"
+
+
+def choose_device(name: str) -> "torch.device":
+    import torch
+
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    present = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    present += ["mps"] * torch.mps.is_available()
+    if name not in present:
+        raise TadError(
+            f"There is no device {name} here. Give --device one of: {', '.join(present)}."
+        )
+    if name.startswith("cuda"):
+        torch.cuda.set_device(name)
+    return torch.device(name)
+
+
+def mixed_precision(device: "torch.device") -> "torch.autocast":
+    """bfloat16 where the hardware has it. Emulated, it is several times slower than float32."""
+    import torch
+
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type if native else "cpu", torch.bfloat16, enabled=native)

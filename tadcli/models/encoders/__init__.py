@@ -1,0 +1,16 @@
+"""Encoders turn a post's tokens into the vector b of Eq. 2. Each module defines `ENCODER`."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tadcli.models.encoders.base import Encoder
+
+BUILT_IN = ("linear", "lstm")  # named by the user; they learn their own vocabulary
+PRETRAINED = ("bert", "transformer")  # chosen by a downloaded model's configuration
+
+
+def encoder_class(architecture: str) -> "type[Encoder]":
+    if architecture not in BUILT_IN + PRETRAINED:
+        raise ValueError(f"unknown architecture {architecture!r}")
+    return importlib.import_module(f"{__name__}.{architecture}").ENCODER

@@ -1,0 +1,91 @@
+"""What the classifier and the training loop ask of an encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tadcli.models.model import Model, Weights
+from tadcli.models.settings import Settings
+from tadcli.models.tokenizers import Reading, Tokenizer
+from tadcli.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How an encoder trains best."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    head_rate: float = 2e-3
+    adam_epsilon: float = 1e-8
+    weight_decay: float = 0.01
+
+
+@dataclass(frozen=True)
+class Start:
+    """An encoder before training."""
+
+    architecture: str
+    reading: Reading
+    tokenizer: Tokenizer
+    config: dict[str, Any]
+    weights: Weights
+    width: int | None  # of b, or None if b holds the logits and needs no MLP
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        super().__init__()
+
+    @staticmethod
+    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
+        """For built-in encoders: a vocabulary that covers `texts`, keeping what `base` knows."""
+        raise NotImplementedError
+
+    def prepare(self, layers: int | None) -> Recipe:
+        """Freeze what should not learn, and say how to train the rest."""
+        raise NotImplementedError
+
+    def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+        """(posts, width). With `states`, the ids are row numbers of `frozen_states`."""
+        raise NotImplementedError
+
+    def frozen_states(self, tokens: Tokens) -> Tensor | None:
+        """What the frozen layers make of each token, if that is worth keeping between epochs."""
+        return None
+
+    def attention(self, tokens: Tokens) -> Tensor | None:
+        """For one post, the attention that the last layer pays to each token."""
+        return None
+
+    def on_device(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, device=next(self.parameters()).device)
+
+    def mean_pool(self, states: Tensor, tokens: Tokens) -> Tensor:
+        """(tokens, width) to (posts, width). A product, as a GPU's scattered sums vary by run."""
+        shares = np.zeros((len(tokens), len(tokens.ids)), np.float32)
+        owners = tokens.owners
+        shares[owners, np.arange(len(owners))] = 1 / tokens.lengths[owners]
+        with torch.autocast(states.device.type, enabled=False):
+            return self.on_device(shares) @ states.float()
+
+
+def adopt(module: nn.Module, weights: Weights) -> None:
+    """Give a module its own copy of the weights. It may have been built on the meta device."""
+    module.load_state_dict({name: torch.tensor(w) for name, w in weights.items()}, assign=True)
+
+
+def weights_of(module: nn.Module) -> Weights:
+    return {name: value.cpu().contiguous().numpy() for name, value in module.state_dict().items()}
+
+
+def padded(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+    """Where each place of a (posts, longest) grid finds its token, and whether it has one."""
+    places = np.arange(max(1, tokens.lengths.max()))
+    real = places < tokens.lengths[:, None]
+    return np.where(real, tokens.offsets[:-1, None] + places, 0), real

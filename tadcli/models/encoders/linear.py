@@ -1,0 +1,81 @@
+"""Logistic regression on TF-IDF of words, word pairs and letter grams."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tadcli.errors import TadError
+from tadcli.models.encoders.base import Encoder, Recipe, Start, adopt
+from tadcli.models.model import Model, Weights
+from tadcli.models.runtime.linear import tf_idf
+from tadcli.models.settings import Settings
+from tadcli.models.tokenizers import Ngrams, Reading, clipped, letter_grams, vocabulary_of
+from tadcli.text.tokens import Tokens
+from tadcli.text.vocabulary import Vocabulary, bags, common_words, commonest
+from tadcli.text.words import words
+
+MAX_OF_EACH = 60_000  # words, pairs and letter grams that one training run may add
+SAMPLE = 100_000  # posts that decide the vocabulary
+
+
+def _common_pairs(texts: Sequence[str], known: list[str]) -> list[str]:
+    vocabulary = Vocabulary(known, grow=True)
+    tokens = vocabulary.encode(texts)
+    first, second = tokens.ids[:-1].astype(np.int64), tokens.ids[1:]
+    usable = (tokens.positions[1:] > 0) & (np.maximum(first, second) < len(known))
+    keys, counts = np.unique((first << 32 | second)[usable], return_counts=True)
+    chosen = keys[commonest(counts, 2, MAX_OF_EACH)].tolist()
+    return [f"{known[key >> 32]} {known[key & 0xFFFFFFFF]}" for key in chosen]
+
+
+def _grams(piece: str) -> list[str]:
+    return [gram for word in words(piece) for gram in letter_grams(word)]
+
+
+class Linear(Encoder):
+    idf: Tensor
+
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        super().__init__(config, weights)
+        self.weight = nn.Parameter(torch.empty(weights["weight"].shape))  # (features, classes)
+        self.register_buffer("idf", torch.empty(len(self.weight)))
+        self._idf = weights["idf"]
+        adopt(self, weights)
+
+    @staticmethod
+    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
+        reading = base.card.reading if base else Reading("ngrams", settings.max_tokens)
+        texts = clipped(texts[:: -(-len(texts) // SAMPLE)], reading)
+        known = common_words(texts, limit=MAX_OF_EACH)
+        if not known:
+            raise TadError("The posts hold no words to learn from, only links or mentions.")
+        grams = common_words(texts, split=_grams, min_posts=2, limit=MAX_OF_EACH)
+        names = [*vocabulary_of(base and base.tokenizer), *known, *grams]
+        tokenizer = Ngrams(reading, Ngrams.listing(names + _common_pairs(texts, known)))
+        size = len(tokenizer.names)
+        posts = np.bincount(bags(tokenizer(texts), size).indices, minlength=size)
+        idf = (1 + np.log((1 + len(texts)) / (1 + posts))).astype(np.float32)
+        idf[0] = 0  # unknown words
+        weight = np.zeros((size, classes), np.float32)
+        if base:
+            old = base.weights["encoder.weight"]
+            weight[: len(old), : old.shape[1]] = old
+        return Start("linear", reading, tokenizer, {}, {"weight": weight, "idf": idf}, None)
+
+    def prepare(self, layers: int | None) -> Recipe:
+        # So large an epsilon keeps Adam from trusting rare words, much as an L2 penalty would.
+        return Recipe(8, 128, learning_rate=1.0, head_rate=0.02, adam_epsilon=1e-2, weight_decay=0)
+
+    def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+        ids, starts = self.on_device(tokens.ids).long(), self.on_device(tokens.offsets[:-1])
+        values = self.on_device(tf_idf(tokens, self._idf))
+        return functional.embedding_bag(
+            ids, self.weight, starts, mode="sum", per_sample_weights=values
+        )
+
+
+ENCODER = Linear

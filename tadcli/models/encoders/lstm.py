@@ -1,0 +1,116 @@
+"""The paper's LSTM baseline, over word vectors from gensim."""
+
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from sys import stderr
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tadcli.errors import TadError
+from tadcli.models.encoders.base import Encoder, Recipe, Start, adopt, padded, weights_of
+from tadcli.models.model import Model, Weights
+from tadcli.models.settings import Settings
+from tadcli.models.store import nested, within
+from tadcli.models.tokenizers import Reading, Words, clipped, vocabulary_of
+from tadcli.text.tokens import Tokens
+from tadcli.text.vocabulary import common_words
+from tadcli.text.words import words
+
+HIDDEN = 100  # in each direction
+MAX_WORDS = 50_000
+
+
+def _read_vectors(source: str) -> Any:
+    """GloVe or word2vec vectors, from a file or by a name such as glove-twitter-100."""
+    from gensim import downloader, utils
+    from gensim.models import KeyedVectors
+
+    try:
+        if not Path(source).is_file():
+            with redirect_stdout(stderr):  # gensim draws its progress on standard output
+                return KeyedVectors.load_word2vec_format(
+                    path := downloader.load(source, return_path=True), binary="word2vec-" in path
+                )
+        with utils.open(source, "rb") as stream:
+            header = stream.readline().split()
+        return KeyedVectors.load_word2vec_format(
+            source, binary=".bin" in Path(source).suffixes, no_header=len(header) != 2
+        )
+    except (OSError, ValueError, EOFError) as error:
+        raise TadError(
+            f"Cannot read the vectors {source} ({error}). Give --vectors a GloVe or word2vec "
+            "file, or leave it out to fit vectors on the training text."
+        ) from None
+
+
+def _fit_vectors(texts: Sequence[str], seed: int) -> Any:
+    from gensim.models import Word2Vec
+
+    sentences = [words(text) for text in texts]  # one worker, because more would not repeat
+    return Word2Vec(
+        sentences, vector_size=100, min_count=1, sg=1, epochs=10, workers=1, seed=seed
+    ).wv
+
+
+def _recurrent(width: int) -> nn.LSTM:
+    return nn.LSTM(width, HIDDEN, batch_first=True)
+
+
+class Lstm(Encoder):
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        super().__init__(config, weights)
+        self.words = nn.Parameter(torch.empty(weights["words"].shape))
+        self.ahead, self.behind = (_recurrent(self.words.shape[1]) for _ in range(2))
+        adopt(self, weights)
+
+    @staticmethod
+    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
+        reading = base.card.reading if base else Reading("words", settings.max_tokens)
+        texts = clipped(texts, reading)
+        known = common_words(texts, min_posts=1 if settings.vectors else 2, limit=MAX_WORDS)
+        if not known:
+            raise TadError("No word occurs in two posts, so the LSTM has no vocabulary.")
+        tokenizer = Words(reading, Words.listing(vocabulary_of(base and base.tokenizer) + known))
+        if base:
+            weights = within("encoder", base.weights)
+            table = weights["words"]
+            new_rows = ((0, len(tokenizer.names) - len(table)), (0, 0))
+            weights["words"] = np.pad(table, new_rows)
+        else:
+            source = settings.vectors
+            vectors = _read_vectors(source) if source else _fit_vectors(texts, settings.seed)
+            found = [i for i, word in enumerate(tokenizer.names) if word in vectors]
+            if not found:
+                raise TadError(f"The vectors {source} hold none of the posts' words.")
+            rows = vectors[[tokenizer.names[i] for i in found]]
+            rows = rows - rows.mean(axis=0)
+            table = np.zeros((len(tokenizer.names), vectors.vector_size), np.float32)
+            table[found] = 0.5 * rows / (rows.std() + 1e-9)
+            weights = {"words": table}
+            for direction in ("ahead", "behind"):
+                weights |= nested(direction, weights_of(_recurrent(vectors.vector_size)))
+        return Start("lstm", reading, tokenizer, {}, weights, 2 * HIDDEN)
+
+    def prepare(self, layers: int | None) -> Recipe:
+        return Recipe(epochs=6, batch_size=32, learning_rate=4e-3)
+
+    def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+        places, real = padded(tokens)
+        mirrored = np.where(real, tokens.offsets[1:, None] - 1 - np.arange(real.shape[1]), 0)
+        ids, mask = np.append(tokens.ids, 0), self.on_device(real)[..., None]
+        pooled = []
+        # Two one-way passes keep padding after the post, without the slow packed sequences.
+        for lstm, order in ((self.ahead, places), (self.behind, mirrored)):
+            x = functional.embedding(self.on_device(ids[order]), self.words)
+            with torch.autocast(x.device.type, enabled=False):
+                x, _ = lstm(functional.dropout(x, 0.3, self.training))
+            pooled.append(x.masked_fill(~mask, -1).amax(1))
+        return torch.cat(pooled, dim=1)
+
+
+ENCODER = Lstm

@@ -1,0 +1,24 @@
+"""Any encoder on any device, through the module that trained it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from tadcli.models.device import choose_device
+from tadcli.models.encoders import encoder_class
+from tadcli.models.model import Card, Weights
+from tadcli.text.tokens import Tokens
+
+
+def with_torch(card: Card, weights: Weights, device: str) -> Callable[[Tokens], np.ndarray]:
+    place = choose_device(device)
+    encoder = encoder_class(card.architecture)(card.config, weights).to(place).eval()
+
+    @torch.inference_mode()
+    def encode(tokens: Tokens) -> np.ndarray:
+        batches = tokens.by_length(32 if place.type == "cpu" else 256)
+        vectors = torch.cat([encoder(tokens.take(posts)) for posts in batches]).cpu().numpy()
+        return vectors[np.argsort(np.concatenate(batches))]
+
+    return encode

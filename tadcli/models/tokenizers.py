@@ -1,0 +1,168 @@
+"""Text to token ids, for each kind of encoder. None of them needs torch."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from tadcli.models.store import Files
+from tadcli.text.normalise import NORMALISATIONS
+from tadcli.text.tokens import PieceCache, Tokens
+from tadcli.text.words import words
+
+CHARACTERS_PER_TOKEN = 40  # more than any text needs; cutting there bounds the work on a huge post
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """How a model reads a post."""
+
+    tokenizer: str
+    max_tokens: int
+    normalisation: str = "short"
+
+
+class Tokenizer(Protocol):
+    def __call__(self, texts: Sequence[str]) -> Tokens: ...
+
+    def files(self) -> Files: ...
+
+
+def clipped(texts: Iterable[str], reading: Reading) -> list[str]:
+    return [text[: reading.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+
+
+def normalised(texts: Iterable[str], reading: Reading) -> list[str]:
+    return list(map(NORMALISATIONS[reading.normalisation], clipped(texts, reading)))
+
+
+class Subwords:
+    """A pretrained encoder's `tokenizer.json`."""
+
+    def __init__(self, reading: Reading, files: Files) -> None:
+        import tokenizers
+
+        self.reading, self._files = reading, files
+        self.backend = tokenizers.Tokenizer.from_buffer(files["tokenizer.json"])
+        self.backend.no_padding()
+        self.backend.enable_truncation(reading.max_tokens)
+        self.backend.encode_special_tokens = True  # "[SEP]" in a post is just text
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        plain = normalised(texts, self.reading)
+        return Tokens.of(
+            [
+                post.ids or [0]  # a tokenizer without special tokens leaves an empty post empty
+                for start in range(0, len(plain), 4096)
+                for post in self.backend.encode_batch_fast(plain[start : start + 4096])
+            ]
+        )
+
+    def files(self) -> Files:
+        return self._files
+
+
+class PythonSubwords:
+    """A tokenizer that exists only as a class of transformers, as BERTweet's does."""
+
+    def __init__(self, reading: Reading, files: Files) -> None:
+        from transformers import AutoTokenizer
+
+        self.reading, self._files = reading, files
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, Path(name).name).write_bytes(content)
+            self.backend = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if reading.normalisation == "bertweet":
+            self.backend.normalization = True
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        limit = self.reading.max_tokens
+        return Tokens.of(
+            [
+                self.backend.encode(text, truncation=True, max_length=limit) or [0]
+                for text in normalised(texts, self.reading)
+            ]
+        )
+
+    def files(self) -> Files:
+        return self._files
+
+
+class _Listed:
+    """A tokenizer whose vocabulary is a list of names. Number 0 stands for all unknown words."""
+
+    def __init__(self, reading: Reading, files: Files) -> None:
+        self.reading, self._files = reading, files
+        self.names = msgspec.json.decode(files["vocabulary.json"], type=list[str])
+        self.index = {name: number for number, name in enumerate(self.names)}
+        self._encode = PieceCache(self._piece)
+
+    @staticmethod
+    def listing(names: Iterable[str]) -> Files:
+        return {"vocabulary.json": msgspec.json.encode(list(dict.fromkeys(["", *names])))}
+
+    def _piece(self, piece: str) -> list[int]:
+        return [self.index.get(word, 0) for word in words(piece)]
+
+    def files(self) -> Files:
+        return self._files
+
+
+class Words(_Listed):
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        tokens = self._encode(clipped(texts, self.reading))
+        return tokens.keep(tokens.positions < self.reading.max_tokens)
+
+
+def letter_grams(word: str) -> list[str]:
+    """Runs of four letters, which reach inside hashtags and across inflections."""
+    marked = f"<{word}>"
+    return [f"~{marked[start : start + 4]}" for start in range(len(marked) - 3)]
+
+
+class Ngrams(_Listed):
+    """Words, their letter grams (`~name`), and pairs of neighbouring words (`one two`)."""
+
+    def __init__(self, reading: Reading, files: Files) -> None:
+        super().__init__(reading, files)
+        self._is_word = np.array([not name.startswith("~") for name in self.names])
+        pairs = [(*name.split(" "), i) for i, name in enumerate(self.names) if " " in name]
+        keyed = [(self.index[a] << 32 | self.index[b], i) for a, b, i in pairs]
+        self._pair_keys, self._pair_ids = np.array(sorted([*keyed, (2**62, 0)])).T.copy()
+
+    def _piece(self, piece: str) -> list[int]:
+        index, ids = self.index, []
+        for word in words(piece):
+            ids.append(index.get(word, 0))
+            ids.extend(index[gram] for gram in letter_grams(word) if gram in index)
+        return ids
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        tokens = self._encode(clipped(texts, self.reading))
+        places = np.flatnonzero(self._is_word[tokens.ids])
+        posts = np.searchsorted(tokens.offsets, places, "right") - 1
+        sequence = tokens.ids[places].astype(np.int64)
+        keys = sequence[:-1] << 32 | sequence[1:]
+        slots = np.searchsorted(self._pair_keys, keys)
+        known = np.flatnonzero((self._pair_keys[slots] == keys) & (posts[:-1] == posts[1:]))
+        ids = np.insert(tokens.ids, places[known + 1], self._pair_ids[slots[known]])
+        return Tokens.packed(ids, tokens.lengths + np.bincount(posts[known], minlength=len(tokens)))
+
+
+TOKENIZERS = {
+    "subwords": Subwords,
+    "python-subwords": PythonSubwords,
+    "words": Words,
+    "ngrams": Ngrams,
+}
+
+
+def open_tokenizer(reading: Reading, files: Files) -> Tokenizer:
+    return TOKENIZERS[reading.tokenizer](reading, files)
+
+
+def vocabulary_of(tokenizer: Tokenizer | None) -> list[str]:
+    return tokenizer.names if isinstance(tokenizer, _Listed) else []
