@@ -50,9 +50,9 @@ def _encoding(context: click.Context, option: click.Parameter, value: str | None
 
 
 def _separator(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    value = "\t" if value in ("tab", "\\t") else value
-    if value is not None and (len(value) != 1 or value in '"\r\n'):
-        raise click.BadParameter("give one character, or the word tab.")
+    value = {"tab": "\t", "\\t": "\t", "none": ""}.get(value, value) if value else value
+    if value and (len(value) != 1 or value in '"\r\n'):
+        raise click.BadParameter("give one character, `tab` or `none`.")
     return value
 
 
@@ -70,7 +70,12 @@ def _separator(context: click.Context, option: click.Parameter, value: str | Non
     "--tweet-ids/--no-tweet-ids", default=None, help="Whether missing times come from the ids."
 )
 @click.option("--header/--no-header", default=None, help="Whether a table names its columns.")
-@click.option("--separator", metavar="CHAR", callback=_separator, help="What stands between cells.")
+@click.option(
+    "--separator",
+    metavar="CHAR",
+    callback=_separator,
+    help="What stands between cells; `none` for a post a line.",
+)
 @click.option("--encoding", metavar="NAME", callback=_encoding, help="Encoding of a text file.")
 @click.option(
     "--sheet", "sheets", metavar="NAME", multiple=True, help="Read this sheet of a workbook."

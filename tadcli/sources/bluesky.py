@@ -57,7 +57,7 @@ def _post(uri: str | None, record: Item, seen: object, item: Item) -> Post:
 def _text(record: Item) -> str:
     """With links at full length, and each mention in the form that masking knows."""
     if not record.get("facets"):
-        return record["text"]
+        return record["text"] or ""
     data, pieces, done = record["text"].encode(), [], 0
     for facet in sorted(record["facets"], key=lambda facet: facet["index"]["byteStart"]):
         start, end = facet["index"]["byteStart"], facet["index"]["byteEnd"]
@@ -79,7 +79,7 @@ class Api:
     """Logs in with BLUESKY_HANDLE and BLUESKY_APP_PASSWORD if they are set. Search needs them."""
 
     def __init__(self, base_url: str | None = None) -> None:
-        self._logs_in = "BLUESKY_APP_PASSWORD" in os.environ
+        self._logs_in = bool(os.environ.get("BLUESKY_APP_PASSWORD"))
         usual = "https://bsky.social" if self._logs_in else "https://public.api.bsky.app"
         self.web = Web(NAME, base_url or usual)
 

@@ -12,7 +12,7 @@ from tadcli.sources.names import USUAL, plain
 from tadcli.sources.post import Item
 
 _MAIN_ROLES = ("text", "label", "time", "id")
-_LONG_NUMBER = re.compile(r"'?(?:\d{15,20}|[1-9][.,]\d+[eE]\+1\d)")
+_LONG_NUMBER = re.compile(r"'?(?:\d{15,20}(?:\.0)?|[1-9][.,]\d+[eE]\+1\d)")
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d(?::[\d.]+)?(?: ?[APap][Mm])?(?: ?[A-Z+-][\w:]{0,5})?")
 _MAX_COLUMNS = 20_000
 
@@ -35,12 +35,14 @@ class Columns:
     """The roles of one file's columns. JSON may bring new fields at any line."""
 
     def __init__(self, file: str, layout: Layout, tabular: bool, roles: Sequence[str]) -> None:
-        self._file, self._layout, self._tabular, self._roles = file, layout, tabular, roles
+        self._file, self._layout, self.tabular, self._roles = file, layout, tabular, roles
         self.names: dict[str, None] = {}
         self.of: dict[str, str] = {}
         self.kept: dict[str, None] = {}
         self.shorter_texts: list[str] = []  # where `full_text` is empty, `text` is whole
         self.clock: str | None = None  # the time of day, if it has a column of its own
+        self.own = False  # named as in tadcli's own records, whose text needs no unescaping
+        self.unwanted = [role for role in _MAIN_ROLES if getattr(layout, role) == ""]
         self._unseen = dict.fromkeys(layout.named())
 
     def learn(self, items: Sequence[Item]) -> bool:
@@ -64,17 +66,30 @@ class Columns:
         for role in self._roles:
             if role not in self.of and getattr(self._layout, role, None) is None:
                 self._find(role, items)
-        if self._tabular:
+        if self.tabular:
             self.check()
             if all(name == str(position) for position, name in enumerate(self.names, 1)):
                 self._infer(items[:200])
+        self.own = [plain(self.of.get(role, role)) for role in ("id", "text")] == ["id", "text"]
         return self.of != before
+
+    def text_fields(self) -> list[str]:
+        path = self.of.get("text", "text")
+        return [path, path.partition(".")[0], *self.shorter_texts]
+
+    def require(self, role: str) -> None:
+        if role not in self.of and "text" not in self.of:
+            remedy = (
+                f"Pass --{role} {'COLUMN' if self.tabular else 'with a field or a path like a.b'}."
+            )
+            remedy += " If there are only tweet ids, pass --hydrate." * ("id" in self.of)
+            raise self._question(f"it is unclear where the {role} is", remedy)
 
     def check(self) -> None:
         if self._unseen and self.names:
-            raise self.question(f'there is no column "{next(iter(self._unseen))}"', "")
+            raise self._question(f'there is no column "{next(iter(self._unseen))}"', "")
 
-    def question(self, problem: str, remedy: str) -> TadError:
+    def _question(self, problem: str, remedy: str) -> TadError:
         listed = ", ".join(
             name if name == str(position) else f"{position} {name:.40}"
             for position, name in enumerate(list(self.names)[:60], 1)
@@ -86,7 +101,10 @@ class Columns:
         used = {*self.of.values(), *self.kept, *self.shorter_texts, self.clock}
         roles = ", ".join(f'{role} is "{shown[role]}"' for role in _MAIN_ROLES if role in shown)
         others = ", ".join(name for name in self.names if name not in used)
-        return roles + (f"; left out: {others:.300}" if others and "text" in self._roles else "")
+        if not others or "text" not in self._roles:
+            return roles
+        flags = "--keep" if "label" in shown else "--label and --keep"
+        return f"{roles}. Left out (see {flags}): {others:.300}"
 
     def _named(self, flag: str, items: Sequence[Item]) -> str | None:
         names = list(self.names)
@@ -112,34 +130,34 @@ class Columns:
             found[0] = [role]
         if len(found[0]) > 1 and role in ("text", "label", "time"):
             choices = " or ".join(f'"{name}"' for name in found[0])
-            raise self.question(f"the {role} may be {choices}", f"Pass --{role} COLUMN.")
+            raise self._question(f"the {role} may be {choices}", f"Pass --{role} COLUMN.")
         self.of[role] = found[0][0]
         others = [name for group in found[1:] for name in group]
         if role == "text" and "text" in free[self.of[role]]:
             self.shorter_texts = [name for name in others if free[name] in ("fulltext", "text")]
         if role == "time" and not any(":" in cell for cell in _cells(items, self.of[role])):
-            self.clock = next((n for n in others if _all(_CLOCK_ALONE, _cells(items, n))), None)
+            self.clock = next((n for n in others if _mostly(_CLOCK_ALONE, _cells(items, n))), None)
 
     def _fits(self, role: str, name: str, items: Sequence[Item]) -> bool:
         if role == "text" and name != "text":  # "tweet" may hold ids, or a whole object
             nested = any(isinstance(item.get(name), dict | list) for item in items)
-            return not nested and not _all(_LONG_NUMBER, _cells(items, name))
+            return not nested and not _mostly(_LONG_NUMBER, _cells(items, name))
         return True
 
     def _infer(self, items: Sequence[Item]) -> None:
-        """Without a header, go by what the cells hold. A label is never guessed."""
+        """Without a header, go by the cells. Beside a text, a short one may be an author."""
         cells = {name: _cells(items, name) for name in self.names if name not in self.of.values()}
-        ids = [name for name in cells if _all(_LONG_NUMBER, cells[name])]
+        ids = [name for name in cells if _mostly(_LONG_NUMBER, cells[name])]
         times = [name for name in cells if name not in ids and _mostly_times(cells[name])]
         words = {name: cells[name] for name in cells if name not in ids + times and cells[name]}
         sizes = {name: fmean(map(len, words[name])) for name in words}
         longest = max(sizes.values(), default=0)
         texts = [name for name in sizes if 2.5 * sizes[name] > longest]
-        if len(self.names) > 1 and not any(
-            " " in c or len(c) > 25 for n in texts for c in words[n]
-        ):
+        alone = len(self.names) == 1
+        if not alone and not any(" " in c or len(c) > 25 for n in texts for c in words[n]):
             texts = []  # ids and labels alone
-        for role, names in {"text": texts, "time": times, "id": ids}.items():
+        labels = list(words) if ids and not texts and "text" not in self.of else []
+        for role, names in {"text": texts, "label": labels, "time": times, "id": ids}.items():
             if len(names) == 1 and getattr(self._layout, role) is None:
                 self.of.setdefault(role, names[0])
 
@@ -148,8 +166,8 @@ def _cells(items: Sequence[Item], name: str) -> list[str]:
     return [str(item[name]).strip() for item in items[:200] if item.get(name) not in (None, "")]
 
 
-def _all(pattern: re.Pattern[str], cells: list[str]) -> bool:
-    return bool(cells) and all(map(pattern.fullmatch, cells))
+def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
+    return sum(bool(pattern.fullmatch(cell)) for cell in cells) > 0.8 * len(cells)
 
 
 def _mostly_times(cells: list[str]) -> bool:

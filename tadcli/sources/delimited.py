@@ -9,12 +9,13 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from tadcli.errors import InputError
+from tadcli.errors import InputError, TadError
 from tadcli.records.jsonl import MAX_LINE_BYTES, split_blocks
 from tadcli.sources.names import header_score
 
 _SEPARATORS = "\t,;|"
 _OFTEN_UNQUOTED = "\t|"  # files with these seldom quote, so a post may well begin with a lone quote
+_NONE = "\0"  # stands in where there is one column
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SAMPLE_LINES = 200
@@ -29,13 +30,16 @@ def delimited(name: str, chunks: Iterable[bytes], separator: str | None) -> Iter
     )
     head = list(islice(lines, _SAMPLE_LINES))
     if head and (declared := _DECLARED.fullmatch(head[0])):  # Excel's hint
-        separator, head[0] = separator or declared[1], "\n"
-    fits = {each: _fit(name, head, each) for each in separator or _SEPARATORS}
-    best = max(fits, key=fits.__getitem__)
-    if not separator and fits[best] < _fit(name, head, "\0"):
-        best = "\0"  # one column
-        if not any(header_score([line.strip('"\n')]) for line in head[:5]):
-            return _plain(chain(head, lines))
+        separator, head[0] = declared[1] if separator is None else separator, "\n"
+    if separator == "":
+        return _plain(chain(head, lines))
+    best = max(separator or _SEPARATORS + _NONE, key=lambda each: _fit(name, head, each))
+    filled = [line.strip('"\n') for line in head if not line.isspace()]
+    if best == _NONE and filled and not (header_score(filled[:1]) or filled[-1].isdecimal()):
+        raise TadError(
+            f"{name} is not JSON, and no separator splits its lines alike. "
+            "Pass --separator with the character, or with `none` if each line is one post."
+        )
     return _rows(name, chain(head, lines), best, _padded(head, best))
 
 
@@ -44,7 +48,7 @@ def _fit(name: str, head: list[str], separator: str) -> tuple[bool, float]:
     rows = _rows(name, iter(head), separator, _padded(head, separator))
     cells = [row if type(row) is list else [] for _, row in rows if row]
     widths = Counter(len(row) for row in cells if len(row) > 1)
-    if separator == "\0":  # wins unless another separator has a header or splits most rows alike
+    if separator == _NONE:  # wins unless another separator has a header or splits most rows alike
         return any(header_score(row) for row in cells[:1]), 0.6
     if not widths:
         return False, 0
@@ -61,7 +65,10 @@ def _padded(head: list[str], separator: str) -> bool:
 
 
 def _plain(lines: Iterable[str]) -> Iterator[Any]:
-    return ((number, _checked([line[:-1]], line)) for number, line in enumerate(lines, 1))
+    return (
+        (number, _checked([line[:-1]], line))
+        for number, line in enumerate(chain(["text\n"], lines))
+    )
 
 
 def _checked(cells: Any, source: str) -> Any:
@@ -96,7 +103,7 @@ def _rows(name: str, lines: Iterator[str], separator: str, padded: bool) -> Iter
                 raise InputError(name, number, "too many quotes are never closed. Export it again.")
             del taken[1:]
             reader, cells = None, taken[0][:-1].split(separator)
-            if separator not in _OFTEN_UNQUOTED + "\0":
+            if separator not in _OFTEN_UNQUOTED + _NONE:
                 cells = ValueError(
                     'a quote is not closed, or not doubled ("") inside a quoted cell'
                 )

@@ -14,7 +14,7 @@ from tadcli.sources.post import Items
 MAX_VALUE_CHARS = 256 * 2**20
 
 STARTS_LIKE_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\[\s*)?[{\]]|\[\s*$)')
-OBJECT_ON_A_LINE = re.compile(rb'^\{\s*".*\}[ \t\r]*$', re.MULTILINE)
+OBJECT_ON_A_LINE = re.compile(rb'^\{[ \t]*".*\}[ \t\r]*$', re.MULTILINE)
 
 _GAP = re.compile(r"[\s,;\ufeff]*")
 _scan = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode

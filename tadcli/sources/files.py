@@ -147,14 +147,14 @@ def _text(name: str, chunks: Iterator[bytes], layout: Layout) -> Part:
         if not head.isspace():
             break
     chunks = chain([head], chunks)
-    if b"\0" in head[:64]:
+    if head.count(b"\0", 0, 256) > 2:
         raise TadError(
             f"{name} is in no format that tadcli reads. "
             "If it is UTF-16 text without a byte-order mark, pass --encoding utf-16-le."
         )
     if head.startswith(b"window.YTD."):
         return Part(name, x_archive.read_loose(name, chunks))
-    if not layout.separator:
+    if layout.separator is None:
         if not head.lstrip().startswith(b"[") and OBJECT_ON_A_LINE.search(
             head, 0, _second_end(head)
         ):

@@ -16,10 +16,12 @@ def read_labels(path: str | Path) -> list[Record]:
     labelled = [
         ({"id": post.id} if post.id and not post.rounded_id else {})
         | {"text": post.text, "label": post.label}
-        for posts in read_posts([path], layout, tally)
+        for posts in read_posts([path], layout, tally, ids_only=True)
         for post in posts
         if post.label is not None
     ]
     if tally.dropped:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
+    if blank := next((row for row in labelled if not row["text"].strip()), None):
+        raise TadError(f"{path}: the labelled row {blank} has lost its text. Put it back.")
     return labelled

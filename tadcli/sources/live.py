@@ -143,6 +143,10 @@ class Fetch:
                     )
                 elif not snowflake.is_number(post.id or ""):
                     self.tally.dropped["without a tweet id"] += 1
+                elif not post.from_x:
+                    raise TadError(
+                        "The ids do not look like tweet ids. If they are, pass --tweet-ids."
+                    )
                 elif post.time and (objection := self.rules.objection(post)):
                     self.tally.dropped[objection] += 1  # known before paying
                 else:

@@ -55,17 +55,20 @@ def _status(status: Item) -> Post:
 
 
 def _text(warning: str | None, content: str) -> str:
+    return f"{warning or ''}\n{html_text(content)}".strip()
+
+
+def html_text(content: str) -> str:
     def mention(link: re.Match[str]) -> str:
         """Some servers show a mention as the person's name, with no @."""
         return "@" + "_".join(_TAG.sub("", link[1]).lstrip("@").split())
 
-    words = html.unescape(_TAG.sub("", _BREAK.sub("\n", _MENTION.sub(mention, content)))).strip()
-    return f"{warning}\n{words}".strip() if warning else words
+    return html.unescape(_TAG.sub("", _BREAK.sub("\n", _MENTION.sub(mention, content)))).strip()
 
 
 def timeline(tag: str | None, base_url: str | None = None) -> Feed:
-    """A tag's posts, or else all public ones. MASTODON_TOKEN is sent if it is set."""
-    token = credential("MASTODON_TOKEN") if "MASTODON_TOKEN" in os.environ else None
+    """A tag's posts, or else all public ones. MASTODON_TOKEN goes only to a server named here."""
+    token = credential("MASTODON_TOKEN") if base_url and os.environ.get("MASTODON_TOKEN") else None
     web = Web(NAME, base_url or "https://mastodon.social", token)
     path = f"tag/{quote(tag.lstrip('#'), safe='')}" if tag else "public"
 
@@ -75,7 +78,9 @@ def timeline(tag: str | None, base_url: str | None = None) -> Feed:
             statuses, links = web.get(f"/api/v1/timelines/{path}", paging, list)
         except Refused as refusal:
             if refusal.status in (401, 422):
-                raise refusal.advise("Set MASTODON_TOKEN to a token of this server.") from None
+                raise refusal.advise(
+                    "Set MASTODON_TOKEN, and name its server with --base-url."
+                ) from None
             raise
         # Only the cursor is taken from the link, so the token cannot be sent elsewhere.
         older = parse_qs(urlsplit(links.get("next", {}).get("url", "")).query).get("max_id")

@@ -2,32 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import date, timedelta
-from decimal import Decimal
+from datetime import datetime, timedelta
 from typing import Any
 
 from tadcli.errors import InputError, TadError
 from tadcli.progress import log
 from tadcli.records.jsonl import UpstreamError
-from tadcli.records.record import clean_label
-from tadcli.records.table import unprotect
 from tadcli.records.times import AmbiguousTime, BadTime, day_order, parse_time
 from tadcli.sources import bluesky, mastodon, reddit, snowflake, twitter
-from tadcli.sources.columns import Columns, value_at
+from tadcli.sources.columns import Columns
+from tadcli.sources.fields import fill
 from tadcli.sources.layout import Layout
 from tadcli.sources.names import USUAL, plain
-from tadcli.sources.post import Items, Post, Tally, unescape
+from tadcli.sources.post import DAMAGED, Items, Post, Tally, unescape
 
 PLATFORMS = (twitter, bluesky, mastodon, reddit)
-MAX_TEXT_CHARS = 1_000_000
 
 # Fields under which a reply or an export lists its posts.
 _LISTS = {"data", "posts", "feed", "statuses", "tweets", "results", "records", "items", "rows"}
 _LISTS |= {"orderedItems"}
-_NOT_PUBLIC = {"private", "direct", "followers", "limited", "local", "protected"}
-_SPREADSHEET_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#ERROR!", "#DIV/0!"}
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?([./ -]) ?\d\d?\1 ?\d\d")
-_TWEET_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/[\w/]+/status(?:es)?/(\d+)\S*")
 
 Numbered = list[tuple[int, Post]]
 
@@ -44,8 +38,9 @@ class Reader:
         self._plain = Columns(name, layout, tabular, list(USUAL))
         self._extras = Columns(name, layout, tabular, ["label"])  # beside a platform's own fields
         self._day_first = layout.day_first
-        self._tweet_ids = True if ids_only else layout.tweet_ids
-        self._rounded = False
+        self._tweet_ids = layout.tweet_ids
+        self._rounded: bool | None = None
+        self._platform = ""  # the last one seen
         self._said: set[str] = set()
 
     def read(self, batches: Iterable[Items]) -> Iterator[list[Post]]:
@@ -67,7 +62,7 @@ class Reader:
                     f"{error}, and no other row settles it.\nPass --day-first or --month-first."
                 )
                 raise InputError(self._name, held[0][0], problem) from None
-        (self._plain if self._plain.names else self._extras).check()
+        (self._extras if self._platform else self._plain).check()
 
     def _say(self, notice: str, level: Any = log.info) -> None:
         if notice not in self._said:
@@ -79,35 +74,26 @@ class Reader:
 
     def _posts(self, items: Items) -> Numbered:
         parsed = [(line, post) for line, item in items for post in self._parse(line, item)]
-        if self._plain.learn([post.item for _, post in parsed if post.text is None and post.item]):
-            self._require_text()
+        rows = [post for _, post in parsed if post.text is None and not post.dropped]
+        learned = self._plain.learn([post.item for post in rows])
+        if rows and not self._platform:  # among a platform's posts, a stray object is damage
+            self._plain.require("id" if self._ids_only else "text")
+        if learned and ("text" in self._plain.of or not self._platform):
             self._say(str(self._plain))
-        elif self._plain.names:
-            self._require_text()
         if self._extras.learn([post.item for _, post in parsed if post.text is not None]):
             self._say(str(self._extras))
-        posts, rows = [], []
+        posts = []
         for line, post in parsed:
             try:
-                if post.text is not None:
-                    self._fill(post, self._extras)
-                elif not post.dropped:
-                    self._fill(post, self._plain)
-                    rows.append(post)
+                if not post.dropped:
+                    columns = self._plain if post.text is None else self._extras
+                    fill(post, columns, not self._ids_only)
                 posts.append((line, post))
             except (ValueError, TadError) as error:
+                post.dropped = DAMAGED
                 self._damage(line, str(error).removesuffix("."))
-        if rows and "id" in self._plain.of:
-            self._judge_ids(rows)
+        self._judge_ids([post for post in rows if post.id and not post.dropped])
         return posts
-
-    def _require_text(self) -> None:
-        if "text" not in self._plain.of and not (self._ids_only and "id" in self._plain.of):
-            hydrate = " If it has only tweet ids, pass --hydrate." * ("id" in self._plain.of)
-            role = "id" if self._ids_only else "text"
-            raise self._plain.question(
-                f"it is unclear where the {role} is", f"Pass --{role} COLUMN.{hydrate}"
-            )
 
     def _parse(self, line: int, item: Any, depth: int = 0) -> list[Post]:
         """A platform's posts, or a post that holds only its item."""
@@ -121,9 +107,9 @@ class Reader:
         for platform in () if self._marks.isdisjoint(item) else self._platforms:
             try:
                 if (posts := platform.posts(item)) is not None:
-                    if platform.NAME not in self._said:
+                    if self._platform != platform.NAME:
+                        self._platform = platform.NAME
                         self._say(f"posts from {platform.NAME}")
-                        self._said.add(platform.NAME)
                     return posts
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 self._damage(line, f"not a post as {platform.NAME} writes it ({error!s:.100})")
@@ -134,78 +120,32 @@ class Reader:
                     return self._parse(line, value, depth)
         return [Post(item=item)]
 
-    def _fill(self, post: Post, columns: Columns) -> None:
-        """Set the fields that have a column, and give each field its final type."""
-        item, of = post.item, columns.of
-        for role, name in of.items():
-            value = item[name] if name in item else value_at(item, name)
-            if role == "visibility":
-                post.private = str(value).strip().lower() in _NOT_PUBLIC
-            elif role == "retweet":
-                post.retweet = clean_label(value) in ("true", "True", "TRUE", "1")
-            else:
-                setattr(post, role, value)
-        for name in columns.shorter_texts:
-            post.text = post.text or item.get(name)
-        if columns.clock and post.time and item.get(columns.clock):
-            post.time = f"{post.time} {item[columns.clock]}"
-        if columns.kept:
-            post.kept = {name: value_at(item, name) for name in columns.kept}
-        if type(post.text) is not str:
-            post.text = _text(post.text)
-        if len(post.text) > MAX_TEXT_CHARS:
-            raise ValueError(f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters")
-        if self._tabular:
-            _undo_spreadsheet(post, of.get("text") == "text")
-        if post.label is not None:
-            post.label = clean_label(post.label) if self._layout.label != "" else None
-        if self._layout.time == "" or (type(post.time) is str and not post.time.strip()):
-            post.time = None
-        if self._layout.id == "":
-            post.id = None
-        elif type(post.id) is not str or not post.id.isdecimal():
-            _tidy_id(post)
-        post.retweet = post.retweet or post.text.startswith("RT @")
-        post.item = None
-
     def _judge_ids(self, posts: list[Post]) -> None:
         """Decide, on the first rows with ids, whether they are tweet ids and still exact."""
-        if "ids" not in self._said and (sample := [post for post in posts if post.id][:500]):
-            self._said.add("ids")
-            self._rounded = snowflake.look_rounded([post.id for post in sample])
+        if posts and self._rounded is None:
+            self._rounded = snowflake.look_rounded([post.id for post in posts[:500]])
             if self._tweet_ids is None:
-                self._tweet_ids = self._are_tweets(sample)
-        # tadcli's own records, with plain `id` and `text`, are unescaped already.
-        escaped = self._tweet_ids and (self._plain.of["id"], self._plain.of.get("text")) != (
-            "id",
-            "text",
-        )
+                self._tweet_ids = self._are_tweets(posts[:500])
         for post in posts:
             if self._tweet_ids:
                 post.from_x = True
-            if escaped:
-                post.text = unescape(post.text)
+                if not self._plain.own:
+                    post.text = unescape(post.text)
             if self._rounded or post.rounded_id:
                 post.rounded_id = True
-                self._say(
-                    "the ids look rounded, as a spreadsheet or a float leaves them, "
-                    "so they cannot be looked up",
-                    log.warning,
-                )
+                self._say("the ids look rounded by a spreadsheet or a float", log.warning)
 
     def _are_tweets(self, sample: list[Post]) -> bool:
+        names = " ".join(plain(self._plain.of.get(role, "")) for role in ("id", "text"))
+        named = "tweet" in names or "twitter" in names
         decoded = [(post, when) for post in sample if (when := snowflake.time_of(post.id))]
         if 2 * len(decoded) <= len(sample):
-            return False
+            return named and self._ids_only
         dated = [(post.time, when) for post, when in decoded if post.time is not None]
-        if dated:
+        if dated and not self._ids_only:
             return 2 * sum(_agree(*pair) for pair in dated) > len(dated)
-        names = " ".join(plain(self._plain.of.get(role, "")) for role in ("id", "text"))
-        if (
-            re.search("tweet|twitter", names)
-            or 10 * sum("//t.co/" in post.text for post in sample) > len(sample)
-            or snowflake.minted_by_x([post.id for post in sample])
-        ):
+        linked = 10 * sum("//t.co/" in post.text for post in sample) > len(sample)
+        if named or linked or self._ids_only or snowflake.minted_by_x([p.id for p in sample]):
             return True
         if self._layout.time != "":
             self._say("there are no times. If the ids are tweet ids, --tweet-ids recovers them")
@@ -240,7 +180,7 @@ class Reader:
         return ready, []
 
 
-def _agree(time: object, decoded: Any) -> bool:
+def _agree(time: object, decoded: datetime) -> bool:
     for day_first in (True, False):
         try:
             if abs(parse_time(time, day_first) - decoded) < timedelta(days=2):
@@ -248,37 +188,3 @@ def _agree(time: object, decoded: Any) -> bool:
         except BadTime:
             continue
     return False
-
-
-def _text(value: object) -> str:
-    if isinstance(value, dict | list):
-        raise ValueError("the text is not a string; pass its path, as in --text post.body")
-    if isinstance(value, bytes):
-        return value.decode()
-    return str(value) if isinstance(value, date) else clean_label(value) or ""
-
-
-def _undo_spreadsheet(post: Post, protected: bool) -> None:
-    """Take off the apostrophes of `--format csv`, and refuse what a formula has left."""
-    if post.text in _SPREADSHEET_ERRORS:
-        raise ValueError(f"a spreadsheet has turned the text into {post.text}")
-    if protected:
-        post.text = unprotect(post.text)
-    if type(post.label) is str:
-        post.label = None if post.label in _SPREADSHEET_ERRORS else unprotect(post.label)
-    if type(post.id) is str:
-        post.id = unprotect(post.id)
-
-
-def _tidy_id(post: Post) -> None:
-    if isinstance(post.id, dict | list):
-        raise ValueError("the id is not a string or a number; pass its path with --id")
-    if type(post.id) is float and 2**53 < post.id < 1e20:
-        post.id, post.rounded_id = int(Decimal(repr(post.id))), True
-    id = post.id.strip() if type(post.id) is str else clean_label(post.id) or ""
-    if excel := re.fullmatch(r'="(.*)"', id):  # how exports keep Excel from rounding
-        id = excel[1]
-    if link := _TWEET_LINK.fullmatch(id):
-        id, post.from_x = link[1], True
-    post.id = re.sub(r"^(\d+)\.0$", r"\1", id) or None
-    post.rounded_id = post.rounded_id or bool(snowflake.SCIENTIFIC.fullmatch(id))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -71,15 +72,20 @@ def _masked(value: Any, depth: int = 0) -> Any:
     return anonymise(value) if isinstance(value, str) else value
 
 
+def _key(label: str) -> str:
+    return class_key(unicodedata.normalize("NFKC", label).removesuffix("."))
+
+
 class Labels(dict[str, str]):
     """Each label's final name: renamed on request, and spelled as its class first was."""
 
     def __init__(self, relabel: Mapping[str, str]) -> None:
-        self._new = {class_key(clean_label(old) or ""): new for old, new in relabel.items()}
-        self._spelling = {class_key(new): new for new in relabel.values()}
+        self.counts: Counter[str] = Counter()
+        self._new = {_key(clean_label(old) or ""): new for old, new in relabel.items()}
+        self._spelling = {_key(new): new for new in relabel.values()}
 
     def __missing__(self, label: str) -> str:
-        key = class_key(label)
+        key = _key(label)
         name = self._new[key] if key in self._new else self._spelling.setdefault(key, label)
         if key not in self._new and name != label:
             log.info(f'The label "{label}" is taken as "{name}".')
@@ -87,7 +93,10 @@ class Labels(dict[str, str]):
         return name
 
     def report(self) -> None:
-        if unused := self._new.keys() - set(map(class_key, self)):
+        if self.counts:
+            shown = ", ".join(f'"{name:.40}" {n:,}' for name, n in self.counts.most_common(12))
+            log.info(f"Labels ({len(self.counts):,}): {shown}{', ...' * (len(self.counts) > 12)}.")
+        if unused := self._new.keys() - set(map(_key, self)):
             log.warning(f"--relabel names labels that no post has: {', '.join(sorted(unused))}.")
 
 
@@ -116,8 +125,9 @@ def records(batches: Iterable[list[Post]], rules: Rules, tally: Tally) -> Iterat
                 record["created_at"] = format_time(post.time)
             if not post.id or (post.rounded_id and SCIENTIFIC.fullmatch(post.id)):
                 record["id"] = _made_up_id(record, made_up)
-            if post.label and (label := labels[post.label]):
+            if post.label and not rules.hashtags and (label := labels[post.label]):
                 record["label"] = label
+                labels.counts[label] += 1
             if post.kept:  # a kept column never replaces a field of the record
                 for name, value in msgspec.to_builtins(post.kept, enc_hook=str).items():
                     record[f"source_{name}" if name in _FIELDS else name] = value

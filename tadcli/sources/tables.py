@@ -1,9 +1,9 @@
 """Rows of cells become items: find the header, and pass over titles and empty rows."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import mode
 from typing import Any
 
 from tadcli.progress import log
@@ -13,9 +13,7 @@ from tadcli.sources.post import Items
 
 HEADER_WITHIN = 30
 _BATCH = 2048
-_VALUE = re.compile(
-    r"[\d\s.,:/+'ETZ-]+|.*\d\d:\d\d.*|.*[@/!?].*|(?:\S+\s+){4,}\S*|.{40,}", re.DOTALL
-)
+_VALUE = re.compile(r".{40,}|[\d\s.,:/+'ETZ-]+|.*\d\d:\d\d.*|.*[@/!?].*|(?:\S+\s+){4,}\S*", re.S)
 
 
 def table(name: str, rows: Iterable[Any], layout: Layout) -> Iterator[Items]:
@@ -23,10 +21,13 @@ def table(name: str, rows: Iterable[Any], layout: Layout) -> Iterator[Items]:
     filled = (row for row in rows if type(row[1]) is not list or _filled(row[1]))
     head = list(islice(filled, 2 * HEADER_WITHIN))
     start, header = _start([cells if type(cells) is list else [] for _, cells in head], layout)
+    if not header and any(type(cells) is not list for _, cells in head[:start]):
+        start = 0  # a damaged first row is no title
     if start:
         log.info(f"{name}: the table starts at line {head[start][0]}; what is above is left out.")
-    first = head[start][1] if head and type(head[start][1]) is list else []
-    names = _names(first if header else [""] * len(first))
+    good = [cells for _, cells in head[start:] if type(cells) is list] or [[]]
+    first = good[0] if header else [""] * mode(map(len, good))
+    names = _names(first)
     width, needed = len(names), len(names)
     while header and needed and not _filled([first[needed - 1]]):
         needed -= 1  # a separator at the end of the header alone
@@ -57,22 +58,26 @@ def _start(rows: list[list[Any]], layout: Layout) -> tuple[int, bool]:
     if not rows:
         return 0, False
     sizes = [sum(_filled([cell]) for cell in row) for row in rows]
-    width = (
-        Counter(len(row) for row in reversed(rows) if row).most_common(1)[0][0] if any(rows) else 0
-    )
-    scores = [
-        header_score(row, layout.named()) if 2 * sum(map(_is_value, row)) < size else 0
-        for row, size in zip(rows[:HEADER_WITHIN], sizes, strict=False)
-    ]
+    scores = [_score(rows, index, layout) for index in range(min(len(rows), HEADER_WITHIN))]
     if max(scores) and layout.header is not False:
-        return max(range(len(scores)), key=lambda i: (scores[i], sizes[i] * bool(scores[i]))), True
-    full = (i for i, row in enumerate(rows) if len(row) == width and sizes[i] >= min(2, max(sizes)))
-    start = next(full, 0)
+        return max(range(len(scores)), key=lambda i: (scores[i], sizes[i])), True
+    start = next((i for i, size in enumerate(sizes) if size >= min(2, max(sizes))), 0)
     if layout.header is not None:
         return start, layout.header
-    first, below = rows[start], rows[start + 1 :]
-    recurs = any(a == b != "" for row in below for a, b in zip(first, row, strict=False))
-    return start, width > 1 and bool(below) and not recurs and not any(map(_is_value, first))
+    return start, len(rows[start]) > 1 and start + 1 < len(rows) and _all_names(rows, start)
+
+
+def _score(rows: list[list[Any]], index: int, layout: Layout) -> int:
+    """A lone known name, such as "claim" or "comment", may as well be a value."""
+    score = header_score(rows[index], layout.named())
+    return score if score > 2 or (score and _all_names(rows, index)) else 0
+
+
+def _all_names(rows: list[list[Any]], index: int) -> bool:
+    row = rows[index]
+    others = (other for other in rows if other != row)
+    recurs = any(a == b != "" for other in others for a, b in zip(row, other, strict=False))
+    return not recurs and not any(map(_is_value, row))
 
 
 def _is_value(cell: object) -> bool:

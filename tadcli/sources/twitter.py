@@ -14,10 +14,11 @@ LOOK_UP_SIZE = 100
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning"}
 _NOTICES |= {"disconnect"}
 _PAGE = {"data", "errors", "meta", "includes", "__twarc", "matching_rules"}
-_TWEET = {"id_str", "extended_tweet", "retweeted_status", "public_metrics", "conversation_id"}
+_TWEET = {"id_str", "extended_tweet", "retweeted_status", "public_metrics"}
 _TWEET |= {"note_tweet", "referenced_tweets", "edit_history_tweet_ids", "__twarc"}
-_TWEET |= {"note_post", "referenced_posts", "edit_history_post_ids", "truncated"}
-MARKS = {"tweet", *_NOTICES, *_PAGE, *_TWEET}
+_TWEET |= {"note_post", "referenced_posts", "edit_history_post_ids"}
+_HINTS = {"truncated", "retweet_count", "conversation_id"}  # other data sets use these names too
+MARKS = {"tweet", *_NOTICES, *_PAGE, *_TWEET, *_HINTS}
 
 _GONE = {"resource-not-found": "deleted", "not-authorized-for-resource": "protected"}
 _RETWEET = re.compile(r"RT @\w+: ")
@@ -31,7 +32,8 @@ _NEWER_FIELDS = {"post.fields": "created_at,note_post,lang", "expansions": "refe
 
 def posts(item: Item) -> list[Post] | None:
     if "text" in item or "full_text" in item or "extended_tweet" in item:
-        return None if _TWEET.isdisjoint(item) else [_tweet(item, {})]
+        hinted = "id" in item and "created_at" in item and not _HINTS.isdisjoint(item)
+        return [_tweet(item, {})] if hinted or not _TWEET.isdisjoint(item) else None
     if type(tweet := item.get("tweet")) is dict and "id_str" in tweet:
         return [_tweet(item | tweet, {})]
     if item.keys() <= _NOTICES and all(type(value) is dict for value in item.values()):
@@ -94,6 +96,7 @@ class Api:
         self, query: str, *, whole_archive: bool, since: str | None, until: str | None
     ) -> Feed:
         path, most = ("all", 500) if whole_archive else ("recent", 100)
+        self.web.gap = 1 if whole_archive else 0
         start = since or ("2006-03-21T00:00:00Z" if whole_archive else None)
         given = {"query": query, "start_time": start, "end_time": until}
 

@@ -54,6 +54,7 @@ class Web:
 
         self.platform, self.token = platform, token
         self.secrets: set[str] = set()
+        self.gap = 0  # seconds that the platform wants between two requests
         self._ready_at = 0.0
         try:
             url = urlsplit(base_url if "://" in base_url else f"https://{base_url}")
@@ -80,8 +81,7 @@ class Web:
 
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         for attempt in range(ATTEMPTS):
-            self._wait()
-            self._ready_at = time.time() + 2**attempt
+            self._wait(2**attempt // 2)
             try:
                 with self._client.stream(method, path, headers=headers, **request) as reply:
                     body = self._body(reply)
@@ -91,7 +91,7 @@ class Web:
             if reply.is_success:
                 with suppress(ValueError):
                     if isinstance(value := loads(body), shape):
-                        self._ready_at = _reset_time(reply.headers)
+                        self._ready_at = max(time.time() + self.gap, _reset_time(reply.headers))
                         return value, reply.links
                 problem = "sent a reply that is cut off or not its JSON"
                 continue
@@ -103,11 +103,11 @@ class Web:
                     "Add credit, or wait for the next period." if broke else _ADVICE.get(status)
                 )
                 raise Refused(f"{self.platform} {problem}.", status, said, advice or "")
-            self._ready_at = max(self._ready_at, _reset_time(reply.headers))
+            self._ready_at = _reset_time(reply.headers)
         raise TadError(f"{self.platform} {problem}, {ATTEMPTS} times in a row.")
 
-    def _wait(self) -> None:
-        seconds = self._ready_at - time.time()
+    def _wait(self, at_least: float) -> None:
+        seconds = max(at_least, self._ready_at - time.time())
         if seconds > LONGEST_WAIT:
             raise TadError(f"{self.platform} asks for a pause of {seconds / 60:,.0f} minutes.")
         if seconds > 5:

@@ -39,7 +39,7 @@ def read(name: str, members: Members) -> Iterator[tuple[str, Iterator[Items]]]:
 def read_loose(name: str, chunks: Iterator[bytes]) -> Iterator[Items]:
     """A `tweets.js` out of its zip. The long posts are in a file beside it."""
     beside = Path(name).parent.glob("note-tweet*.js") if Path(name).is_file() else ()
-    notes = _notes({str(path): lambda path=path: path.open("rb") for path in beside})  # type: ignore[misc]
+    notes = _notes({str(path): lambda path=path: path.open("rb") for path in beside})
     return _tweets(name, chunks, notes)
 
 

@@ -18,9 +18,8 @@ _MENTION = regex.compile(
     regex.V1,
 )
 _ADDRESS = regex.compile(
-    rf"(?<![{_LETTER}.+%@＠-])(?!(?i:rt|mt)[@＠]){_LETTER}[{_LETTER}.+%'-]{{0,63}}"
-    rf"[@＠](?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}(?!{_LETTER})"
-    rf"|(?<=[.+%-])[{_LETTER}]{{1,64}}(?<![@＠][{_LETTER}.-]{{1,64}})"  # as in "write...me@a.org"
+    rf"{_MENTION.pattern}(*SKIP)(*FAIL)"  # the end of @ann@a.example is no address
+    rf"|(?<!{_LETTER})(?!(?i:rt|mt)[@＠]){_LETTER}{{1,64}}+(?:[.+%'-]{_LETTER}{{1,64}}+){{0,8}}"
     rf"[@＠](?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}(?!{_LETTER})",
     regex.V1,
 )
