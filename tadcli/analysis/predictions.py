@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import compress
+from itertools import compress, repeat
 from typing import Annotated, Any
 
 import msgspec
@@ -26,7 +26,8 @@ POST = np.dtype(
         ("seen", "i1"),  # whether the model learned the text; -1 if the record does not say
     ]
 )
-_SEEN: dict[Scalar, int] = {None: -1, False: 0, "": -1, "false": 0}
+_LABEL = 2
+_SEEN: dict[Scalar, int] = {None: -1, "": -1, False: 0, "false": 0, "label": _LABEL}
 _Probability = Annotated[float, msgspec.Meta(ge=0, le=1.0001)]
 
 
@@ -66,7 +67,7 @@ class Predictions:
         for batch in columns:
             posts = _arrays(batch.posts, classes)
             split = splits([post.split for post in batch.posts])
-            used = (split == 0) | (split == 1) | [post.seen == "label" for post in batch.posts]
+            used = (split == 0) | (split == 1) | (posts["seen"] == _LABEL)
             trained.update(posts["label"][split == 0].tolist())
             predicted = posts["prediction"] >= 0
             tally.update(
@@ -76,7 +77,7 @@ class Predictions:
             if keep.any():
                 named = models([post.model for post in compress(batch.posts, keep.tolist())])
                 groups = named.astype(np.int64) << 32 | periods.place(batch)[keep]
-                for group, members in _groups(groups, posts[keep]):
+                for group, members in _groups(groups, posts.compress(keep)):
                     parts.setdefault(divmod(group, 2**32), bytearray()).extend(members.tobytes())
         _check(tally, bool(parts))
         classes.note_spellings()
@@ -123,21 +124,24 @@ class Predictions:
 
 def _arrays(posts: list[_Predicted], classes: Classes) -> np.ndarray:
     table = np.empty(len(posts), POST)
-    table["key"] = [hash(str(post.text if post.id in (None, "") else post.id)) for post in posts]
+    names = [post.id or (0 if post.id == 0 else post.text) for post in posts]
+    table["key"] = np.fromiter(map(hash, map(str, names)), np.int64)
     table["label"] = classes([post.label for post in posts])
     table["prediction"] = classes([post.prediction for post in posts])
     table["expected"] = [
         post.confidence if post.expected_accuracy is None else post.expected_accuracy
         for post in posts
     ]
-    table["seen"] = [_SEEN.get(post.seen, 1) for post in posts]
+    table["seen"] = np.fromiter(map(_SEEN.get, [post.seen for post in posts], repeat(1)), np.int8)
     return table
 
 
 def _groups(keys: np.ndarray, posts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    if keys.min() == keys.max():
+        return iter([(int(keys[0]), posts)])
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(posts[order], starts[1:]), strict=True)
+    return zip(distinct.tolist(), np.split(posts.take(order), starts[1:]), strict=True)
 
 
 def _check(tally: Counter[str], any_kept: bool) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import pairwise
 from typing import Any
@@ -17,7 +17,7 @@ from tadcli.errors import TadError
 from tadcli.progress import log, track
 from tadcli.records import columns
 from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
-from tadcli.records.jsonl import dump_lines, loads
+from tadcli.records.jsonl import Block, dump_lines
 from tadcli.records.record import DERIVED_FIELDS, SPLITS, Record
 from tadcli.records.times import BadTime, format_time, parse_time
 
@@ -54,8 +54,10 @@ class Sliced:
         return self._edges[-1]
 
     def __iter__(self) -> Iterator[Record]:
+        line = 1
         for chunk in self.jsonl():
-            yield from map(loads, io.BytesIO(chunk))
+            yield from (record for _, record in Block("the slices", line, chunk).numbered())
+            line += chunk.count(b"\n")
 
     def jsonl(self) -> Iterator[bytes]:
         """The same records as chunks of JSONL. Each line is the input's, with two fields added."""
@@ -131,7 +133,7 @@ def _timed(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], np.nda
             'the post has no "created_at", so it has no place in time. '
             "`tadcli collect` finds times in other fields and in tweet ids.",
         )
-    records = list(map(loads, batch.lines))
+    records = [record for _, record in replace(batch.block, data=b"".join(batch.lines)).numbered()]
     for record, time in zip(records, times.tolist(), strict=True):
         record["created_at"] = format_time(columns.to_datetime(time))
     return io.BytesIO(dump_lines(records)).readlines(), times

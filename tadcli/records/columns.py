@@ -83,7 +83,8 @@ class Columns(Generic[F]):
 
     def _batch(self, block: Block) -> Batch[F]:
         lines = io.BytesIO(block.data).readlines()
-        if all(line[-2:] == b"}\n" for line in lines):
+        ends = np.cumsum(np.fromiter(map(len, lines), np.int64, len(lines)))
+        if np.all(np.frombuffer(block.data, "S1").take(ends - 2, mode="clip") == b"}"):
             try:
                 return Batch(block, lines, list(map(self._decode, lines)))
             except (ValueError, RecursionError):
@@ -165,13 +166,15 @@ def _blocks(records: Iterable[Record]) -> Iterator[Block]:
 
 
 def plain_times(values: Sequence[Any]) -> np.ndarray | None:
-    """Microseconds since 1970 if every value is spelled like 2021-03-04T10:00:00Z, else None."""
+    """Microseconds since 1970 if every value is spelled as `format_time` would, else None."""
     try:
         joined = ",".join([*values, ""]).encode()
-        if joined.translate(_ZEROS) != b"0000-00-00T00:00:00Z," * len(values) or b"0000-" in joined:
+        shapes = joined.translate(_ZEROS)
+        if b"." in joined and b"000Z" not in joined:
+            shapes = shapes.replace(b".000Z", b"Z").replace(b".000000Z", b"Z")
+        if shapes != b"0000-00-00T00:00:00Z," * len(values) or b"0000-" in joined:
             return None
-        stamps = np.frombuffer(joined, [("time", "S19"), ("zone", "S2")])["time"]
-        return stamps.astype("datetime64[us]").view(np.int64)
+        return np.array(joined.split(b"Z,")[:-1]).astype("datetime64[us]").view(np.int64)
     except (TypeError, ValueError):
         return None
 
@@ -201,13 +204,17 @@ class Codes(dict[Any, int]):
         number = -1 if name is None else self._numbers.setdefault(self._key(name), len(self.names))
         if name is not None and number == len(self.names):
             self.names.append(name)
-        self[value] = number
+        if type(value) is not bool:  # as keys, True and 1 are one
+            self[value] = number
         return number
 
     def __call__(self, values: Sequence[Any]) -> np.ndarray:
-        if bool in set(map(type, values)):  # as keys, True and 1 are one
-            values = list(map(self._name, values))
-        return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+        if isinstance(values[0], str | None) and values.count(values[0]) == len(values):
+            return np.full(len(values), self[values[0]], np.int32)
+        numbers = np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+        if (0 in self or 1 in self) and not {bool}.isdisjoint(map(type, values)):
+            return self([self._name(value) for value in values])
+        return numbers
 
 
 class Classes(Codes):

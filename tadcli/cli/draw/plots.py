@@ -9,9 +9,9 @@ from rich.text import Text
 from tadcli.cli.draw.tables import plain, strip_text
 from tadcli.study.report.blocks import Heat, Lines, Shifts, Strip, percent, shortened, spaced
 
-_COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red", "default")
+_COLOURS = ("cyan", "yellow", "green", "magenta", "bright_blue", "red", "default")
 _MARKERS = "●■◆▲▼★✚"
-_HEIGHT, _MOST_WIDTH, _MARGIN = 12, 64, 8
+_HEIGHT, _MOST_WIDTH, _MARGIN = 13, 64, 8
 _BRAILLE_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # 4 down, 2 across
 
 
@@ -77,7 +77,7 @@ def heat(chart: Heat, width: int) -> Group:
     grid = Grid(box=None, padding=0, header_style="dim")
     grid.add_column(no_wrap=True, max_width=side)
     for number, name in enumerate(names, 1):
-        grid.add_column(plain(f"{number if numbered else name} "), justify="right", width=each)
+        grid.add_column(plain(f"{number if numbered else name} ".rjust(each)), width=each)
     for number, a in enumerate(names, 1):
         found = (chart.cells.get((a, b)) for b in names)
         grid.add_row(
@@ -85,7 +85,7 @@ def heat(chart: Heat, width: int) -> Group:
             *(
                 Text.assemble((f"{cell[1]} ".rjust(each), tint((70, 160, 240), cell[0])))
                 if cell
-                else Text("· ", "dim")
+                else Text("· ".rjust(each), "dim")
                 for cell in found
             ),
         )

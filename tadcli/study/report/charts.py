@@ -13,7 +13,6 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from tadcli.progress import log
 from tadcli.study.report.blocks import Chart, Heat, Lines, Shifts, shortened, spaced
@@ -52,17 +51,19 @@ def draw_chart(chart: Chart, format: str = "svg") -> bytes:
     label = _plain if format == "svg" else lambda text: _drawable(_plain(text))
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, image = Figure(layout="constrained"), io.BytesIO()
+        figure, image = Figure(layout="none"), io.BytesIO()
+        axes = figure.add_axes((0, 0, 1, 1))  # the image grows around it to hold the labels
         match chart:
             case Lines():
-                size = _lines(figure.subplots(), chart, label)
+                size = _lines(axes, chart, label)
             case Heat():
-                size = _heat(figure.subplots(), chart, label)
+                size = _heat(axes, chart, label)
             case Shifts():
-                size = _shifts(figure.subplots(), chart, label)
+                size = _shifts(axes, chart, label)
         figure.set_size_inches(size)
         undated = {"Date": None, "Creator": None, "Type": None, "Format": None}
-        figure.savefig(image, format=format, dpi=200, metadata=undated if format == "svg" else None)
+        metadata = undated if format == "svg" else None
+        figure.savefig(image, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
     return image.getvalue()
 
 
@@ -88,6 +89,10 @@ def _drawable(text: str) -> str:
         )
     names = {ord(c): f"[{unicodedata.name(c, '?').lower()}]" for c in missing if not c.isalpha()}
     return text.translate(names)
+
+
+def _percent(share: float, place: float) -> str:
+    return f"{round(100 * share, 6) + 0:g}%"
 
 
 def _ticks(names: list[str], most: int, label: Label) -> tuple[list[int], list[str]]:
@@ -126,13 +131,13 @@ def _lines(axes: Axes, chart: Lines, label: Label) -> tuple[float, float]:
     low, high = axes.get_ylim()
     room = max(0, 0.04 - (high - low)) / 2  # a narrower scale would blow noise up
     axes.set_ylim(max(-0.005, low - room), min(1.01, high + room))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     axes.set_ylabel(chart.y)
     axes.grid(axis="y")
     names = [label(line.name) for line in chart.series]
     axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1.01, 1))
-    return 9.6, max(3.5, 0.25 * len(names))
+    return 7.0, max(3.0, 0.22 * len(names))
 
 
 def _heat(axes: Axes, chart: Heat, label: Label) -> tuple[float, float]:
@@ -147,14 +152,13 @@ def _heat(axes: Axes, chart: Heat, label: Label) -> tuple[float, float]:
         ink = "white" if shade > 0.6 else INK
         axes.text(names.index(b), names.index(a), caption, ha="center", va="center", color=ink)
     places, ticks = _ticks(names, 14, label)
-    longest = max(map(len, ticks))
-    slanted = longest * len(ticks) > 36
+    slanted = max(map(len, ticks)) * len(ticks) > 36
     axes.set_xticks(places, ticks, rotation=40 * slanted, ha="right" if slanted else "center")
     axes.set_yticks(places, ticks)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
-    side = min(7.0, max(3.6, 0.55 * len(names)))
-    return side + 0.3 + 0.085 * longest, 0.75 * side + 0.06 * longest * slanted + 0.2
+    side = min(7.0, max(3.4, 0.55 * len(names)))
+    return side, 0.75 * side
 
 
 def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
@@ -165,7 +169,7 @@ def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
     axes.scatter(after, ys, 38, colours, zorder=4)
     axes.set_yticks(ys, list(map(label, chart.moves)))
     axes.set_ylim(len(ys) - 0.4, -0.6)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     axes.grid(axis="x")
     looks = [(GREY, "white"), (COLOURS[0], COLOURS[0]), (COLOURS[1], COLOURS[1])]
@@ -181,4 +185,4 @@ def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
         handletextpad=0,
         columnspacing=0.8,
     )
-    return 5.2, 0.9 + 0.22 * len(ys)
+    return 3.4, 0.2 + 0.22 * len(ys)

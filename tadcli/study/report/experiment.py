@@ -24,7 +24,7 @@ _QUESTIONS = {
     "correctness": "How much do wrong pseudo-labels hurt?",
     "freshness": "Which period's trans-data helps most?",
 }
-_SETUPS = {"dynamic": "trained on the past", "static": "split at random, whatever the time"}
+_SETUPS = {"dynamic": "trained on the past", "static": "split at random"}
 
 
 def sections(results: Results) -> Iterator[Section]:

@@ -6,5 +6,5 @@ from tadcli.study.report.rows import Results
 
 
 def outline(results: Results) -> list[Section]:
-    parts = accuracy, experiment, language
+    parts = accuracy, language, experiment
     return [section for part in parts for section in part.sections(results) if section.blocks]

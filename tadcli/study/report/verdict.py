@@ -52,7 +52,7 @@ def _amount(value: float, span: Span) -> str:
 
 def _model(scores: list[Score], results: Results, models: int) -> Iterator[Finding]:
     model, newest = scores[0].model, max(scores, key=_when)
-    subject = model if models > 1 else "The model"
+    subject = f"Model “{model}”" if models > 1 else "The model"
     drops = {drop.slice: drop for drop in results[Drop] if drop.model == model}
     drop = drops.get(newest.slice)
     first = next((s for s in scores if drop and s.slice == drop.reference), None)
@@ -123,7 +123,7 @@ def _comparisons(differences: list[Difference]) -> Iterator[Finding]:
         span = last.gain_low, last.gain_high
         verb = {"good": "beats", "bad": "is worse than", "": "does not clearly differ from"}
         yield Finding(
-            f"{model} {verb[tone_of(span)]} {baseline} on {last.slice}.",
+            f"Model “{model}” {verb[tone_of(span)]} “{baseline}” on {last.slice}.",
             f"On the same {last.n:,} posts its accuracy differs by {_amount(last.gain, span)}.",
             tone_of(span),
         )
@@ -141,7 +141,7 @@ def _study(rows: list[Study]) -> Iterator[Finding]:
         return
     gain, span, best = max(gains, key=lambda found: found[0])
     evidence = (
-        f"The highest accuracy of an adapted model is {best.method}'s, {percent(best.accuracy)}. "
+        f"The method that gains most, {best.method}, reaches {percent(best.accuracy)}. "
         f"Against training on history alone that is {_amount(gain, span)}."
     )
     if winners := [row.method for _, span, row in gains if span[0] > 0]:

@@ -1,0 +1,17 @@
+"""Ordering and slicing posts, beside pandas and DuckDB."""
+
+from benchmarks.harness import Bench, peer
+
+
+def run(bench: Bench) -> None:
+    for size in bench.sizes:
+        posts, job = bench.posts(size).name, f"slice, {size:,} posts"
+        peers = {"DuckDB": f"{peer('slice_duckdb')} {posts} sliced.out"}
+        if size <= 2_000_000:  # beyond that pandas needs tens of gigabytes
+            peers["pandas"] = f"{peer('slice_pandas')} {posts} sliced.out ujson"
+            peers["pandas, pyarrow reader"] = f"{peer('slice_pandas')} {posts} sliced.out pyarrow"
+        bench.compare(job, f"tadcli slice --ratio 0.4 {posts} > sliced.out", peers)
+        bench.show(
+            job, "tadcli, from a pipe", bench.time(f"cat {posts} | tadcli slice > sliced.out")
+        )
+        (bench.work / "sliced.out").unlink()

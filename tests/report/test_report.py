@@ -1,0 +1,125 @@
+import io
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.cells import cell_len
+from rich.console import Console
+from shell import jsonl, sh
+
+from tadcli.cli.draw import draw_rows
+from tadcli.errors import TadError
+from tadcli.study.report.page import Report
+from tadcli.study.report.rows import KINDS
+
+HOSTILE = '$\\x$"><img src=x>\x1b[2J[red]</svg></style><script>document.title=1</script>{{7*7}}'
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+
+
+def drawn(rows, width=100, **options):
+    console = Console(file=io.StringIO(), width=width, **options)
+    draw_rows(console, rows)
+    return console.file.getvalue()
+
+
+def test_the_sample_holds_every_kind(rows_with):
+    assert {row["kind"] for row in rows_with("x")} == set(KINDS)
+
+
+@pytest.mark.parametrize("width", [40, 80, 160])
+def test_a_terminal_gets_every_figure_within_its_width(rows_with, width):
+    text = drawn(rows_with("x"), width)
+    assert max(map(cell_len, text.splitlines())) <= width
+    assert width < 80 or all(part in text for part in ("50.0%", "−40.0", "口罩", "60.0†", "chosen"))
+
+
+def test_text_cannot_steer_a_terminal(rows_with):
+    text = drawn(rows_with(HOSTILE), 400, force_terminal=True)
+    assert "\x1b[2J" not in text and "[2J[red]" in text
+
+
+def test_any_mix_of_rows_can_be_drawn(rows_with):
+    rows = rows_with("x")
+
+    @settings(derandomize=True, deadline=None, max_examples=40)
+    @given(st.sets(st.sampled_from(range(len(rows))), min_size=1, max_size=12))
+    def check(chosen):
+        assert drawn([rows[i] for i in sorted(chosen)]).strip()
+
+    check()
+
+
+def test_the_least_that_a_row_may_hold_is_enough(caplog):
+    page = Report(
+        [
+            {"kind": "score", "model": "m", "slice": "t0", "n": 9, "accuracy": 1, "macro_f1": 1},
+            {"kind": "score", "model": "m", "slice": "t1", "n": 9, "estimated_accuracy": 0.5},
+            {"kind": "overlap", "a": "t0", "b": "t1", "overlap": 0.25},
+            {"kind": "topic", "topic": 0, "words": ["rain"]},
+            {"kind": "weather"},
+            {"text": "a post"},
+        ]
+    ).html()
+    assert page.count("<svg") == 2 and all(part in page for part in ("~50.0%", "25.0", "rain"))
+    assert 'kind "weather"' in caplog.text and 'no "kind"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([], "no rows"),
+        ([{"text": "a post"}], "tadcli eval"),
+        ([{"kind": "topic", "topic": 1}], "line 1: .*`words`"),
+        ([{"kind": "overlap", "a": "x", "b": "y", "overlap": 45}], "`overlap`.*fractions"),
+    ],
+)
+def test_bad_rows_are_explained(rows, message):
+    with pytest.raises(TadError, match=message):
+        Report(rows)
+
+
+def test_charts_are_saved_with_labels_as_text(rows_with, tmp_path):
+    rows = [r for r in rows_with("../" + HOSTILE) if r["kind"] in ("word", "analysis")]
+    sh("tadcli report -o page.html --charts out", tmp_path, jsonl(rows))
+    words = ElementTree.parse(tmp_path / "out" / "words.svg").getroot()
+    assert "口罩" in words.itertext() and any('$\\x$"><img src=x>' in t for t in words.itertext())
+    pictures = Report(rows).save_charts(tmp_path / "out", "png")
+    assert [path.read_bytes()[:4] for path in pictures] == [b"\x89PNG"] * 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "page.html"]
+
+
+def test_the_same_rows_give_the_same_page(rows_with):
+    rows = jsonl(row for row in rows_with("x") if row["kind"] == "overlap")
+    assert sh("tadcli report", stdin=rows).stdout == sh("tadcli report", stdin=rows).stdout
+
+
+@pytest.mark.skipif(BROWSER is None, reason="needs Chromium or Chrome")
+def test_the_page_in_a_browser(rows_with, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    path = tmp_path / "report.html"
+    path.write_text(Report(rows_with(HOSTILE), title=HOSTILE).html(), "utf-8")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        # Without the page's own policy, so that escaping alone has to hold.
+        page = browser.new_page(offline=True, bypass_csp=True)
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(path.as_uri())
+        assert (requests, complaints) == ([path.as_uri()], [])
+        assert page.locator("script, img").count() == 0 and "<script>" in page.title()
+        assert page.locator("h1").inner_text().endswith("has decayed.")
+        assert page.locator(".case .post").first.text_content() == f"{HOSTILE} 😷"
+        charts = [chart.bounding_box() for chart in page.locator("svg").all()]
+        assert len(charts) == 12 and all(box["height"] > 100 for box in charts)
+        example = page.locator("details p").last
+        assert not example.is_visible()
+        page.locator("summary").click()
+        assert example.is_visible()
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
