@@ -50,3 +50,19 @@ vae = click.option(
 def model(help: str, **more: Any) -> Callable[..., Any]:
     """The folder need not exist yet: an earlier stage of the pipe may still be making it."""
     return click.option("--model", type=click.Path(file_okay=False), help=help, **more)
+
+
+ratio = click.option(
+    "--ratio",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="R",
+    help="Share of the posts that is history, such as 0.4.",
+)
+cut = click.option(
+    "--cut", metavar="DATE", help="Posts before this date or time (UTC) are history."
+)
+day_first = click.option(
+    "--day-first/--month-first",
+    default=None,
+    help="How to read dates like 03/04/2021, if no other date of the file settles it.",
+)

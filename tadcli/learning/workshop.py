@@ -71,7 +71,7 @@ class Workshop:
         """The base model's probabilities, (posts, classes)."""
         if new := [text for text in texts if text not in self.known]:
             predictor = Predictor(self.base, self.settings.device)
-            with track("Pseudo-labelling", len(new)) as advance:
+            with track("Predicting", len(new)) as advance:
                 for start in range(0, len(new), 512):
                     batch = new[start : start + 512]
                     self.known.update(zip(batch, predictor.probabilities(batch), strict=True))
@@ -82,8 +82,8 @@ class Workshop:
         """The trans posts under their given pseudo-labels, or else under the teacher's."""
         labels = dict(self.corpus.given)
         if missing := [text for text in self.corpus.trans if text not in labels]:
-            labels.update(zip(missing, (teacher or self._base_labels)(missing), strict=True))
+            labels.update(zip(missing, (teacher or self.base_labels)(missing), strict=True))
         return Labelled.of((text, label) for text in self.corpus.trans if (label := labels[text]))
 
-    def _base_labels(self, texts: list[str]) -> list[str]:
-        return [self.base.card.labels[best] for best in self.base_opinion(texts).argmax(axis=1)]
+    def base_labels(self, texts: list[str]) -> list[str]:
+        return [self.base.card.labels[opinion.argmax()] for opinion in self.base_opinion(texts)]

@@ -39,6 +39,8 @@ class Card(msgspec.Struct, kw_only=True, frozen=True):
 
 @dataclass(frozen=True)
 class Model:
+    KIND = "classifier"
+
     card: Card
     tokenizer: Tokenizer
     weights: Weights  # "encoder.*" and "head.*"
@@ -82,12 +84,12 @@ class Model:
         return model
 
     def save(self, folder: str | Path) -> None:
-        store.write_folder(folder, "classifier", self.card, self.files())
+        store.write_folder(folder, self.KIND, self.card, self.files())
 
     @classmethod
     def load(cls, folder: str | Path) -> "Model":
         kind, files = store.read_folder(folder)
-        if kind != "classifier":
+        if kind != cls.KIND:
             raise TadError(f"{folder} holds a {kind}, not a classifier. Pass it with --vae.")
         try:
             return cls.from_files(files)

@@ -30,6 +30,8 @@ class TopicCard(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class TopicModel:
+    KIND = "VAE"
+
     card: TopicCard
     words: list[str]
     weights: dict[str, np.ndarray]
@@ -78,13 +80,13 @@ class TopicModel:
         )
 
     def save(self, folder: str | Path) -> None:
-        store.write_folder(folder, "VAE", self.card, self.files())
+        store.write_folder(folder, self.KIND, self.card, self.files())
 
     @classmethod
     def load(cls, folder: str | Path) -> "TopicModel":
         """From its own folder, or from that of a classifier with topic features."""
         kind, files = store.read_folder(folder)
-        if kind != "VAE" and not (files := store.within("vae", files)):
+        if kind != cls.KIND and not (files := store.within("vae", files)):
             raise TadError(
                 f"The model in {folder} has no VAE. "
                 "`vae-train` makes one, and so does `adapt --method vae`, spv or jpv."

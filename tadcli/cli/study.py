@@ -1,0 +1,96 @@
+from typing import Any
+
+import click
+
+from tadcli.cli import options, training
+from tadcli.models.settings import Settings
+from tadcli.study import ANALYSES, RUNS
+
+
+@click.command()
+@options.files
+@options.ratio
+@options.cut
+@options.day_first
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    default=3,
+    show_default=True,
+    help="Train everything this many times.",
+)
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice(RUNS, case_sensitive=False),
+    multiple=True,
+    help="Run only this method beside train. May be repeated.",
+)
+@click.option(
+    "--analysis",
+    "analyses",
+    type=click.Choice([*ANALYSES, "all"], case_sensitive=False),
+    multiple=True,
+    help="Add an analysis of trans-data (Figures 4 to 6). May be repeated.",
+)
+@click.option("--search", is_flag=True, help="First tune learning rate and epochs on validation.")
+@click.option("--static", is_flag=True, help="Add a random split, to show how much it flatters.")
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False),
+    help="Folder for finished work, from which a rerun goes on. By default one under studies/.",
+)
+@training.classifier_options
+@training.topics
+@options.output
+@options.format
+def command(
+    files: tuple[str, ...],
+    ratio: float | None,
+    cut: str | None,
+    day_first: bool | None,
+    seeds: int,
+    methods: tuple[str, ...],
+    analyses: tuple[str, ...],
+    search: bool,
+    static: bool,
+    state: str | None,
+    output: str | None,
+    format: str | None,
+    **chosen: Any,
+) -> None:
+    """Run the paper's experiment: every method on every slice, for several seeds.
+
+    Posts are sliced first, unless they already are and no cut is given.
+
+    \b
+    Examples:
+      tadcli study --ratio 0.4 posts.jsonl
+      tadcli study --encoder linear --analysis all --static posts.jsonl | tadcli report -o study.html
+    """
+    if ratio and cut:
+        raise click.UsageError("Give --ratio or --cut, not both.")
+    from tadcli.analysis.slicing import slice_records
+    from tadcli.cli.draw import draw_rows
+    from tadcli.cli.output import emit
+    from tadcli.records.jsonl import Source
+    from tadcli.study.experiment import study
+
+    settings, records = Settings.of(**chosen), list(Source(*files))
+    if ratio or cut or not all(record.get("slice") for record in records):
+        sliced = slice_records(
+            records, ratio=ratio, cut=cut, seed=settings.seed, day_first=day_first
+        )
+        records = list(sliced)
+    rows = study(
+        records,
+        settings,
+        state=state,
+        seeds=seeds,
+        methods=methods or RUNS,
+        analyses=ANALYSES if "all" in analyses else analyses,
+        search=search,
+        static=static,
+    )
+    emit(rows, output, format, draw_rows)

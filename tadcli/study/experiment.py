@@ -1,0 +1,174 @@
+"""The paper's experiment on any data set: each method, on each slice, for several seeds."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tadcli.analysis.metrics import Cells, mean_interval
+from tadcli.errors import TadError
+from tadcli.learning.corpus import gather, split_of
+from tadcli.learning.methods import train
+from tadcli.models.settings import Settings
+from tadcli.progress import log
+from tadcli.records.jsonl import dump_lines
+from tadcli.records.record import Record, Row, class_key, label_of, slice_order
+from tadcli.study import ANALYSES, RUNS
+from tadcli.study.state import State
+
+if TYPE_CHECKING:
+    from tadcli.study.trial import Guesses, Trial
+
+
+def study(
+    records: Iterable[Record],
+    settings: Settings = Settings(),
+    *,
+    state: str | Path | None = None,
+    seeds: int = 3,
+    methods: Collection[str] = RUNS,
+    analyses: Collection[str] = (),
+    search: bool = False,
+    static: bool = False,
+) -> list[Row]:
+    """Rows of Table 2, and of whatever else is asked for. The records must be sliced."""
+    posts = [_essentials(record) for record in records]
+    gather(posts, settings.seed)
+    scored = [p for p in posts if p["label"] and p["split"] in ("trans", "test")]
+    scored.sort(key=lambda post: slice_order(post["slice"]))
+    if not scored or scored[-1]["slice"] == "t0" or all(p["split"] != "trans" for p in posts):
+        raise TadError(
+            "A study needs labelled posts after the history, in at least two later slices. "
+            "Cut earlier with --ratio or --cut."
+        )
+    data = f"{zlib.crc32(dump_lines(posts)):08x}"
+    fixed = {name: value for name, value in asdict(settings).items() if name != "device"}
+    fixed["search"] = search
+    folder = Path(state or f"studies/{zlib.crc32(dump_lines([fixed]), int(data, 16)):08x}")
+    kept = State(folder, data, fixed)
+    log.info(f"The study keeps its work in {folder}, and a rerun goes on from there.")
+
+    from tadcli.study.trial import Trial
+
+    rows: list[Row] = []
+    if search:
+        settings, rows = _search(posts, settings, kept)
+    runs: dict[str, list[Guesses]] = {name: [] for name in RUNS if name in (*methods, "train")}
+    extras: dict[tuple[str, str, str], list[Guesses]] = {}
+    random_splits = []
+    for seed in range(settings.seed, settings.seed + seeds):  # one seed's models at a time
+        trial = Trial(posts, scored, replace(settings, seed=seed), kept)
+        for name, results in runs.items():
+            results.append(trial.method(name))
+        for key, guesses in _analyses(trial, analyses):
+            extras.setdefault(key, []).append(guesses)
+        if static:
+            random_splits.append(trial.static())
+
+    for name, period in product(runs, dict.fromkeys(post["slice"] for post in scored)):
+        if scores := _scores(
+            scored, period, runs[name], None if name == "train" else runs["train"]
+        ):
+            where = {"setup": "dynamic", "method": name, "ceiling": name == "ceiling"}
+            rows.append({"kind": "study", **where, **scores})
+    if static:
+        where = {"setup": "static", "method": "train", "ceiling": True, "slice": "test"}
+        rows.append({"kind": "study", **where, **_spread(random_splits)})
+    for (analysis, method, condition), results in extras.items():
+        where = {"analysis": analysis, "method": method, "condition": condition}
+        scores = _scores(scored, scored[-1]["slice"], results, runs["train"])
+        rows.append({"kind": "analysis", **where, "ceiling": condition.endswith("only"), **scores})
+    return rows
+
+
+def _essentials(record: Record) -> Record:
+    if not record.get("slice"):
+        raise TadError(f"Post {record.get('id', '')} has no slice. Pass --ratio or --cut.")
+    return {
+        "text": record["text"],
+        "created_at": record.get("created_at"),
+        "label": label_of(record),
+        "slice": str(record["slice"]),
+        "split": split_of(record),
+    }
+
+
+def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Settings, list[Row]]:
+    """A grid around the usual learning rate and epochs, judged on validation alone."""
+
+    def tried(name: str, candidate: Settings) -> Row:
+        def make() -> Row:
+            log.info(f"Search: {name}")
+            card = train(posts, candidate).card
+            used = {key: card.settings[key] for key in ("learning_rate", "epochs")}
+            return {"settings": used, "val_accuracy": card.val_accuracy}
+
+        return {"kind": "search", "method": "train", **state.value(f"search/{name}", Row, make)}
+
+    rows = [tried("usual", settings)]
+    rate, epochs = rows[0]["settings"].values()
+    for faster, longer in list(product((1, 0.5, 2), (1, 2)))[1:]:
+        candidate = replace(settings, learning_rate=rate * faster, epochs=epochs * longer)
+        rows.append(tried(f"rate-x{faster}-epochs-x{longer}", candidate))
+    best = max(rows, key=lambda row: row["val_accuracy"])
+    chosen = settings if best is rows[0] else replace(settings, **best["settings"])
+    return chosen, [row | {"best": row is best} for row in rows]
+
+
+def _analyses(
+    trial: "Trial", asked: Collection[str]
+) -> "Iterator[tuple[tuple[str, str, str], Guesses]]":
+    """Section 5.2 of the paper."""
+    amount, correctness, freshness = (name in asked for name in ANALYSES)
+    if amount:
+        for method, share in product(("vae", "pl"), (0, 1 / 3, 2 / 3, 1)):
+            yield ("amount", method, f"{share:.0%}"), trial.amount(method, share)
+    if correctness:
+        yield ("correctness", "pl", "none"), trial.amount("pl", 0)
+        yield ("correctness", "pl", "wrong only"), trial.correctness(right=False)
+        yield ("correctness", "pl", "all"), trial.method("pl")
+        yield ("correctness", "pl", "right only"), trial.correctness(right=True)
+    if freshness:
+        slices = {post["slice"] for post in trial.records if post["split"] == "trans"} - {"t0"}
+        for method, (number, name) in product(
+            ("vae", "pl"), enumerate(sorted(slices, key=slice_order))
+        ):
+            yield ("freshness", method, name), trial.freshness(method, number, name)
+
+
+def _scores(
+    scored: list[Record], period: str, seeds: "list[Guesses]", baseline: "list[Guesses] | None"
+) -> Row:
+    """A run's scores on one slice, and its gain over the baseline on the same posts."""
+    everyone = seeds + (baseline or [])
+    chosen = [
+        number
+        for number, post in enumerate(scored)
+        if post["slice"] == period and all(guesses[number] for guesses in everyone)
+    ]
+    if not chosen:
+        return {}
+    labels = [class_key(scored[number]["label"]) for number in chosen]
+    guessed = [[class_key(guesses[number] or "") for number in chosen] for guesses in everyone]
+    row = {"slice": period, **_spread([(labels, guesses) for guesses in guessed[: len(seeds)]])}
+    if baseline:
+        right = np.array(guessed) == np.array(labels)  # (runs, posts)
+        gains = right[: len(seeds)].mean(axis=0) - right[len(seeds) :].mean(axis=0)
+        row |= mean_interval(gains).fields("gain")
+    return row
+
+
+def _spread(seeds: Sequence[tuple[list[str], list[str]]]) -> Row:
+    """The mean and standard deviation, over seeds, of labels against predictions."""
+    scores = np.array(
+        [Cells.of(*([*map(class_key, names)] for names in pair)).scores()[0] for pair in seeds]
+    )
+    row: Row = {"n": len(seeds[0][0]), "seeds": len(seeds)}
+    for name, values in zip(("accuracy", "macro_f1"), scores.T, strict=True):
+        spread = float(values.std(ddof=1)) if len(values) > 1 else None
+        row |= {name: float(values.mean()), f"{name}_sd": spread}
+    return row
