@@ -26,6 +26,11 @@ def on_terminal(output: str | None) -> bool:
     return output in (None, "-") and sys.stdout.isatty()
 
 
+def chosen_format(output: str | None, format: str | None) -> str | None:
+    """The format that the user asked for, by flag or by the name of the file."""
+    return format or ("csv" if (output or "").lower().endswith(".csv") else None)
+
+
 @contextmanager
 def open_output(output: str | None, *, jsonl: bool = True) -> Iterator[Write]:
     """A function that writes bytes. If JSONL breaks off, its last line tells the next stage."""
@@ -75,7 +80,7 @@ def emit_batches(
     draw: Draw | None = None,
 ) -> None:
     """As `emit`, writing each batch of JSONL as soon as it comes."""
-    format = format or ("table" if draw and on_terminal(output) else "jsonl")
+    format = chosen_format(output, format) or ("table" if draw and on_terminal(output) else "jsonl")
     with open_output(output, jsonl=format == "jsonl") as write:
         if format == "jsonl":
             for batch in batches:

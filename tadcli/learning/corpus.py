@@ -87,7 +87,7 @@ def split_of(record: Record) -> str:
     return "trans" if split == "train" and not labelled else split
 
 
-def _time(record: Record) -> datetime | None:
+def time_of(record: Record) -> datetime | None:
     try:
         return parse_time(record["created_at"])
     except (BadTime, KeyError):  # learning can do without it
@@ -107,10 +107,10 @@ def gather(records: Iterable[Record], seed: int = 0, handback: Handback | None =
         split = split_of(record)
         if handback and (label := handback.claim(record, split)):
             pairs["fresh"].append((record["text"], label))
-            times.append(_time(record))
+            times.append(time_of(record))
         elif split in ("train", "val") and (label := label_of(record)):
             pairs[split].append((record["text"], label))
-            times.append(_time(record))
+            times.append(time_of(record))
     if not count:
         raise TadError("There are no posts to learn from. Name a file, or pipe records in.")
     train, val = pairs["train"], pairs["val"]
@@ -196,7 +196,7 @@ def newer_posts(
 
 def with_trans(corpus: Corpus, posts: list[Record]) -> Corpus:
     """The corpus with these newer posts, in the order of time if they all have one."""
-    times = [_time(post) for post in posts]
+    times = [time_of(post) for post in posts]
     if all(times):
         posts = [posts[i] for i in np.argsort(np.array(times), kind="stable")]
     given = {p["text"]: clean_label(p["pseudo_label"]) for p in posts if "pseudo_label" in p}

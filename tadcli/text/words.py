@@ -17,6 +17,7 @@ _TOKEN = regex.compile(
     rf"|(?P<word>#?{_WORD}(?:'{_WORD})*|(?=[\p{{Extended_Pictographic}}\p{{RI}}])\X)",
     regex.V1,
 )
+_PIECE = regex.compile(rf"([{_UNSPACED}]+)|(\s+|[^\s{_UNSPACED}]+)")
 
 
 def words(text: str) -> list[str]:
@@ -43,3 +44,11 @@ def is_content(word: str) -> bool:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if is_content(word)]
+
+
+def pieces(text: str) -> list[str]:
+    """The text cut between words, with nothing changed or lost."""
+    found: list[str] = []
+    for run, other in _PIECE.findall(text):
+        found.extend(WordBreaker(run, "") if run else [other])
+    return found

@@ -1,0 +1,106 @@
+"""The words and topics behind a prediction."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import logsumexp
+
+from tadcli.models.model import Model
+from tadcli.models.predictor import Predictor
+from tadcli.models.store import within
+from tadcli.models.topic_model import TopicModel
+from tadcli.records.record import PREDICTION_FIELDS, Record, Row
+from tadcli.text.words import pieces
+
+if TYPE_CHECKING:
+    from tadcli.models.encoders.base import Encoder
+
+MAX_PIECES = 300  # each costs a prediction, and encoders read no further anyway
+TOP_TOPICS = 3
+
+
+def explain(
+    records: Iterable[Record],
+    models: Sequence[Model],
+    topics: TopicModel | None = None,
+    device: str = "auto",
+) -> Iterator[Record]:
+    """Each record with one explanation for each model. `topics` serves those that have none."""
+    explainers = [_Explainer(model, model.topics or topics, device) for model in models]
+    for record in records:
+        kept = {field: value for field, value in record.items() if field not in PREDICTION_FIELDS}
+        explanations = [explainer.explain(record["text"]) for explainer in explainers]
+        yield {**kept, "kind": "explanation", "explanations": explanations}
+
+
+class _Explainer:
+    def __init__(self, model: Model, topics: TopicModel | None, device: str) -> None:
+        self.model, self.topics = model, topics
+        self.usual = Predictor(model, device)
+        self.exact = Predictor(model, device, exact=True)  # rounding would drown the small effects
+
+    def explain(self, text: str) -> Row:
+        said = self.usual.annotate([{"text": text}])[0]
+        parts = pieces(text)
+        if len(parts) > MAX_PIECES:
+            parts[MAX_PIECES:] = ["".join(parts[MAX_PIECES:])]
+        weights = self._occlusion(parts, self.model.card.labels.index(said["prediction"]))
+        attention = self._attention(parts) or [None] * len(parts)
+        return {
+            **{field: said[field] for field in ("model", "prediction", "confidence")},
+            "words": [
+                {"text": part, "weight": weight, "attention": share}
+                for part, weight, share in zip(parts, weights, attention, strict=True)
+            ],
+            "topics": self._topics(text),
+        }
+
+    def _occlusion(self, parts: list[str], predicted: int) -> list[float]:
+        """How far the log-odds of the predicted class fall when each piece is left out."""
+        words = [i for i, part in enumerate(parts) if not part.isspace()]
+        texts = ["".join(parts), *("".join(parts[:i] + parts[i + 1 :]) for i in words)]
+        logits = self.exact.read(texts)[1]
+        odds = logits[:, predicted] - logsumexp(np.delete(logits, predicted, axis=1), axis=1)
+        weights = np.zeros(len(parts))
+        weights[words] = odds[0] - odds[1:]
+        return weights.round(4).tolist()
+
+    @cached_property
+    def _encoder(self) -> "Encoder | None":
+        from tadcli.models.encoders import PRETRAINED, encoder_class
+
+        card = self.model.card
+        if card.architecture not in PRETRAINED:
+            return None
+        weights = within("encoder", self.model.weights)
+        return encoder_class(card.architecture)(card.config, weights).eval().requires_grad_(False)
+
+    def _attention(self, parts: list[str]) -> list[float] | None:
+        """Figure 7: each piece's share of the last layer's attention, over all heads and tokens."""
+        if self._encoder is None:
+            return None
+        # The tokens of a piece are those by which it lengthens the text before it.
+        prefixes = self.model.tokenizer(["".join(parts[:i]) for i in range(len(parts) + 1)])
+        paid = self._encoder.attention(prefixes.take(np.array([len(parts)])))
+        if paid is None:
+            return None
+        opening = int(prefixes[0][0] == prefixes[len(parts)][0] and len(prefixes[0]) > 1)
+        ends = opening + np.maximum.accumulate(prefixes.lengths) - prefixes.lengths[0]
+        shares = np.diff(np.append(0, paid.cumsum(0).numpy())[np.minimum(ends, len(paid))])
+        return (shares / max(shares.sum(), 1e-9)).round(4).tolist()
+
+    def _topics(self, text: str) -> list[Row]:
+        if not self.topics:
+            return []
+        mixture = self.topics.mixtures(self.topics.bags([text]))[0]
+        return [
+            {
+                "topic": topic,
+                "share": round(mixture[topic].item(), 4),
+                "words": self.topics.card.top_words[topic],
+            }
+            for topic in np.argsort(-mixture)[:TOP_TOPICS].tolist()
+            if mixture[topic] > 1 / len(mixture)
+        ]
