@@ -31,7 +31,7 @@ def convert(tweets):
 
 
 with pd.read_json(
-    sys.argv[1], lines=True, chunksize=2000, dtype=False, convert_dates=False
+    sys.argv[1], lines=True, chunksize=2000, dtype=False
 ) as chunks:
     for chunk in chunks:
         records = convert(chunk)

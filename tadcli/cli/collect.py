@@ -181,6 +181,8 @@ def command(files: tuple[str, ...], output: str | None, format: str | None, **gi
     )
     beside = target and (target.is_file() or not target.exists()) and f"{target}.resume"
     journal = Path(name) if live and (name := given["resume"] or beside) else None
+    if journal and target and journal.resolve() == target.resolve():
+        raise click.UsageError("--resume and -o must name different files.")
     tally = Tally()
     fetch = Fetch(layout, rules, tally, journal, (lambda _: True) if given["yes"] else confirm)
 
@@ -207,7 +209,7 @@ def command(files: tuple[str, ...], output: str | None, format: str | None, **gi
     finally:
         if journal and journal.exists() and not journal.stat().st_size:
             journal.unlink()
-        elif journal and journal.exists():
+        elif journal and journal.exists() and tally.read:
             log.info(f"What was fetched is in {journal}. The same command goes on from there.")
     log.info(str(tally))
     if not given["skip_bad"]:

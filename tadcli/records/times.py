@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
+from functools import lru_cache
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -116,6 +117,7 @@ def _counted(number: float) -> datetime:
     raise ValueError("no count of seconds or spreadsheet days is that size")
 
 
+@lru_cache(maxsize=8192)
 def _day(text: str, day_first: bool | None) -> datetime | tuple[datetime, datetime]:
     """The date, or its day-first and month-first readings if they differ and both may hold."""
     parts = _PART.findall(_FILLER.sub(" ", text))
@@ -144,7 +146,7 @@ def _day(text: str, day_first: bool | None) -> datetime | tuple[datetime, dateti
 
 
 def _at(day: datetime, clock: re.Match[str]) -> datetime:
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
+    hour, minute, second = int(clock["hour"]), int(clock["minute"] or 0), int(clock["second"] or 0)
     if clock["half"]:
         if not 1 <= hour <= 12:
             raise ValueError("the hour does not go with AM or PM")
@@ -157,4 +159,6 @@ def _at(day: datetime, clock: re.Match[str]) -> datetime:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
         offset *= -1 if clock["sign"] == "-" else 1
     microsecond = int((clock["fraction"] or "").ljust(6, "0")[:6])
-    return datetime(*day.timetuple()[:3], hour, minute, second, microsecond, timezone(offset))
+    return datetime(
+        day.year, day.month, day.day, hour, minute, second, microsecond, timezone(offset)
+    )

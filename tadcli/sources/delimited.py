@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -17,7 +16,6 @@ _SEPARATORS = "\t,;|"
 _OFTEN_UNQUOTED = "\t|"  # files with these seldom quote, so a post may well begin with a lone quote
 _NONE = "\0"  # stands in where there is one column
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _SAMPLE_LINES = 200
 
 
@@ -65,16 +63,16 @@ def _padded(head: list[str], separator: str) -> bool:
 
 
 def _plain(lines: Iterable[str]) -> Iterator[Any]:
-    return (
-        (number, _checked([line[:-1]], line))
-        for number, line in enumerate(chain(["text\n"], lines))
-    )
+    yield 0, ["text"]
+    yield from ((number, _checked([line[:-1]], line)) for number, line in enumerate(lines, 1))
 
 
 def _checked(cells: Any, source: str) -> Any:
-    if source.isascii() or not _UNDECODED.search(source):
-        return cells
-    return ValueError("some bytes fit no character; if the file is not UTF-8, pass --encoding")
+    try:
+        source.encode()
+    except UnicodeEncodeError:
+        return ValueError("some bytes fit no character; if the file is not UTF-8, pass --encoding")
+    return cells
 
 
 def _rows(name: str, lines: Iterator[str], separator: str, padded: bool) -> Iterator[Any]:
@@ -92,10 +90,12 @@ def _rows(name: str, lines: Iterator[str], separator: str, padded: bool) -> Iter
         reader = reader or csv.reader(
             feed(), delimiter=separator, skipinitialspace=padded, strict=True
         )
-        cells: Any = None
-        with suppress(csv.Error):
-            if (cells := next(reader, False)) is False:
-                return
+        try:
+            cells: Any = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
         if cells is None or (len(taken) > 1 and _swallowed(taken, separator)):
             again.extendleft(reversed(taken[1:]))
             reread += len(taken) - 1

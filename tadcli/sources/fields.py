@@ -29,9 +29,9 @@ def fill(post: Post, columns: Columns, needs_text: bool) -> None:
     for role, name in of.items():
         value = item[name] if name in item else value_at(item, name)
         if role == "visibility":
-            post.private = str(value).strip().lower() in _NOT_PUBLIC
-        elif role == "retweet":
-            post.retweet = str(value).strip().lower() in ("true", "1", "1.0")
+            post.private |= str(value).strip().lower() in _NOT_PUBLIC
+        elif role in ("retweet", "private"):
+            setattr(post, role, str(value).strip().lower() in ("true", "yes", "1", "1.0"))
         else:
             setattr(post, role, value)
     for role in columns.unwanted:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, cast
 
 from tadcli.errors import TadError
 from tadcli.progress import log
+from tadcli.records.jsonl import BLOCK_BYTES
 from tadcli.sources import x_archive
 from tadcli.sources.delimited import delimited
 from tadcli.sources.documents import OBJECT_ON_A_LINE, STARTS_LIKE_JSON, json_lines, json_values
@@ -52,7 +53,11 @@ def parts(path: str | Path, layout: Layout) -> Iterator[Part]:
     if path == "-" and sys.stdin.isatty():
         log.warning("Waiting for posts on standard input. Name a file, or press Ctrl-D.")
     with ExitStack() as stack:
-        stream = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        stream = (
+            sys.stdin.buffer
+            if path == "-"
+            else stack.enter_context(Path(path).open("rb", BLOCK_BYTES))
+        )
         with _whole(name):
             for part in _parts(name, cast(BufferedReader, stream), layout, stack):
                 yield part._replace(batches=_guarded(part))

@@ -36,6 +36,7 @@ _USUAL = {
     ],
     "lang": ["lang", "language", "langs tweetlanguage"],
     "retweet": ["isretweet", "isrepost"],
+    "private": ["protected", "userprotected authorprotected"],
     "visibility": ["visibility"],
 }
 USUAL = {role: [group.split() for group in groups] for role, groups in _USUAL.items()}

@@ -53,7 +53,7 @@ class Rules:
 
 
 def mask(post: Post) -> None:
-    """Take out what names a person. A second call changes nothing."""
+    """Take out what names a person."""
     post.text = post.text and anonymise(post.text)
     if post.id and not post.id.isdecimal() and _NAMES_AN_ACCOUNT.search(post.id):
         key = os.fsencode(os.environ.get("TADCLI_ID_KEY", ""))

@@ -19,7 +19,10 @@ def workbook(name: str, file: BinaryIO, layout: Layout) -> Iterator[tuple[str, I
         if missing := set(layout.sheets) - set(book.sheet_names):
             raise TadError(f'{name} has no sheet "{min(missing)}". It has: {book.sheet_names}.')
         visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        sheets = {title: book.get_sheet_by_name(title) for title in layout.sheets or visible}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in layout.sheets or visible
+        }
     except CalamineError as error:
         raise TadError(f"{name} cannot be read as a workbook ({error}). Save it again.") from None
     titles = [title for title, sheet in sheets.items() if sheet.height]

@@ -33,6 +33,7 @@ _OPENERS: dict[bytes, Any] = {
         stream, options={zstd.DecompressionParameter.window_log_max: 31}
     ),
 }
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}")  # accented letters come one or two at a time
 _BEYOND_ASCII = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|[\x80-\xff][^\r\n]*")
 
 
@@ -73,12 +74,16 @@ def utf8(name: str, stream: BufferedReader, encoding: str | None) -> Iterator[by
 
 
 def _chunks(stream: BufferedReader) -> Iterator[bytes]:
-    while chunk := stream.read1(BLOCK_BYTES):
-        try:
-            if not chunk.endswith((b"\n", b"\n\0")):
-                chunk += stream.readline(BLOCK_BYTES)
-        finally:  # what came before the cut in a cut-off file is still good
-            yield chunk
+    """Each ends with a line, unless the line is very long."""
+    rest = b""
+    while data := stream.read1(BLOCK_BYTES):
+        rest += data
+        end = rest.rfind(b"\n") + 1 or (len(rest) if len(rest) >= BLOCK_BYTES else 0)
+        if end:
+            yield rest[:end]
+            rest = rest[end:]
+    if rest:
+        yield rest
 
 
 def _encoding(name: str, chunk: bytes) -> str:
@@ -90,5 +95,10 @@ def _encoding(name: str, chunk: bytes) -> str:
     fits = from_bytes(sample, cp_isolation=candidates, threshold=99, preemptive_behaviour=False)
     encoding = min((fit.encoding for fit in fits), key=candidates.index, default="utf_8")
     if encoding == "cp1252":
+        if _NOT_WESTERN.search(sample):
+            raise TadError(
+                f"{name} is not in UTF-8, UTF-16 or Windows-1252. "
+                "Pass --encoding with its encoding, such as cp1251, gbk or shift_jis."
+            )
         log.info(f"{name}: read as Windows-1252. If letters look wrong, pass --encoding.")
     return encoding

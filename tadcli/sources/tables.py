@@ -50,7 +50,11 @@ def table(name: str, rows: Iterable[Any], layout: Layout) -> Iterator[Items]:
 
 
 def _filled(cells: Sequence[object]) -> bool:
-    return any(cell != "" and not str(cell).isspace() for cell in cells)
+    """A plain loop, as it runs on every row and a generator is slow to start."""
+    for cell in cells:  # noqa: SIM110
+        if cell != "" and not str(cell).isspace():
+            return True
+    return False
 
 
 def _start(rows: list[list[Any]], layout: Layout) -> tuple[int, bool]:

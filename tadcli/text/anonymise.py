@@ -24,7 +24,7 @@ _ADDRESS = regex.compile(
     regex.V1,
 )
 _BARE_NAME = re.compile(
-    r"(?<![\w/])/?u/[A-Za-z0-9_\\-]{3,}|(?<![\w.-])[a-z0-9-]{1,63}\.bsky\.social\b|did:plc:\w+",
+    r"(?<![\w/])/?u/[A-Za-z0-9_\\-]{3,}|(?<![\w.@＠-])[a-z0-9-]{1,63}\.bsky\.social\b|did:plc:\w+",
     re.ASCII | re.IGNORECASE,
 )
 _LINK = re.compile(
@@ -45,13 +45,13 @@ _MAY_HOLD_ADDRESS = re.compile(r"@(?<=\S@)")
 
 
 def anonymise(text: str) -> str:
-    """A second run changes nothing. Names written as plain words stay."""
+    """Names written as plain words stay, and so do masks that are there already."""
     if _MAY_HOLD_LINK.search(text):
         text = _LINK.sub(lambda link: LINK if _PROFILE.search(link[0]) else link[0], text)
+    if "u/" in text or "U/" in text or ".bsky." in text or "did:" in text:
+        text = _BARE_NAME.sub(USER, text)
     if "＠" in text or ("@" in text and _MAY_HOLD_ADDRESS.search(text)):
         text = _ADDRESS.sub(EMAIL, text)
     if "@" in text or "＠" in text:
         text = _MENTION.sub(USER, text)
-    if "u/" in text or "U/" in text or ".bsky." in text or "did:" in text:
-        text = _BARE_NAME.sub(USER, text)
     return text

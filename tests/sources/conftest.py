@@ -51,7 +51,7 @@ def run(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A server on 127.0.0.1 that gives the `replies` in turn: a body, or (status, body, headers)."""
+    """A loopback server that gives its `replies` in turn: a body or (status, body, headers)."""
     state = SimpleNamespace(replies=[], requests=[], waits=[])
     monkeypatch.setattr(web, "sleep", state.waits.append)
     for variable in ("BLUESKY_APP_PASSWORD", "MASTODON_TOKEN"):

@@ -75,6 +75,7 @@ def test_the_encoding_is_found_far_into_a_file_or_given(run):
         run(b"text\n" + b"x" * 900_000 + b"\n" + b"y" * 900_000 + b"\nna\xefve\n").texts[2]
         == "naïve"
     )
+    run("text\nпривет\n".encode("cp1251"), error="Pass --encoding")
     assert run("text\nпривет\n".encode("cp1251"), "--encoding", "cp1251").texts == ["привет"]
 
 
@@ -137,6 +138,11 @@ def test_day_order_is_settled_once_a_file_or_asked(run):
     assert column(run(unsettled + "b,25/04/2021"), "created_at")[0] == "2021-04-03T00:00:00Z"
     mixed = run("text,date\na,25/04/2021\nb,04/25/2021\nc,7\n", error="2 damaged")
     assert 'line 4: "7" is not a time' in mixed.said
+
+
+def test_columns_mark_retweets_and_protected_accounts(run):
+    result = run("text,is_retweet,protected\na,TRUE,0\nb,no,True\nc,False,False", "--no-retweets")
+    assert result.texts == ["c"]
 
 
 def test_a_long_post_is_read_and_a_huge_one_refused(run):

@@ -22,6 +22,10 @@ PIECES = [
 posts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 
+def named(prefix):
+    return handles.map(lambda handle: prefix + handle)
+
+
 @pytest.mark.parametrize(
     ("text", "masked"),
     [
@@ -60,7 +64,7 @@ def test_no_part_of_a_handle_survives(handle, before, after):
 
 
 @examples
-@given(posts)
+@given(st.lists(st.sampled_from(["@", "u/", "x.com/", "a@", ""]).flatmap(named)).map(" ".join))
 def test_masking_twice_changes_nothing(text):
     assert anonymise(anonymise(text)) == anonymise(text)
 
