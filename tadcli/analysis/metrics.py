@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 RESAMPLES = 2000
-_DRAW_BUDGET = 10_000_000  # cells times resamples; so many cells mean a very narrow interval
+_DRAW_BUDGET = 3_000_000  # cells times resamples; many cells mean many posts and a narrow interval
 
 
 class Interval(NamedTuple):

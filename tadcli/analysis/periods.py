@@ -11,7 +11,7 @@ import numpy as np
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.columns import DAY, NO_TIME, Batch, Codes, Columns, Fields, Scalar
-from tadcli.records.record import Record, slice_order
+from tadcli.records.record import Record, class_key, slice_order
 
 UNITS = ("day", "week", "month", "quarter", "year")
 UNDATED = "undated"
@@ -69,7 +69,7 @@ class Periods:
 
     def __init__(self, columns: Columns[Any], every: str | None = None) -> None:
         self._columns, self._every = columns, every
-        self._slices = Codes()
+        self._slices = Codes(key=class_key)
         self._places: dict[str | int, int] = {}  # a slice's name, or a day
         self._posts: Counter[str | int] = Counter()
 

@@ -58,7 +58,7 @@ class Predictions:
     ) -> None:
         columns = Columns(records, _Predicted, day_first)
         periods, classes = Periods(columns, every), Classes()
-        models = Codes(lambda name: UNNAMED if name in (None, "") else str(name))
+        models = Codes(lambda name: UNNAMED if name is None else str(name).strip() or UNNAMED)
         splits = Codes(key=class_key)
         splits(["train", "val"])
         tally: Counter[str] = Counter()

@@ -1,7 +1,6 @@
 import click
 
 from tadcli.cli import options
-from tadcli.cli.slice import day_first
 
 
 @click.command()
@@ -16,7 +15,7 @@ from tadcli.cli.slice import day_first
     "where there are no labels, is below this fraction.",
 )
 @options.every
-@day_first
+@options.day_first
 @options.seed
 @options.output
 @options.format

@@ -1,7 +1,6 @@
 import click
 
 from tadcli.cli import options
-from tadcli.cli.slice import day_first
 
 
 @click.command()
@@ -31,7 +30,7 @@ from tadcli.cli.slice import day_first
     help="Count the words of up to N random posts of each slice.",
 )
 @options.every
-@day_first
+@options.day_first
 @options.seed
 @options.output
 @options.format

@@ -2,12 +2,6 @@ import click
 
 from tadcli.cli import options
 
-day_first = click.option(
-    "--day-first/--month-first",
-    default=None,
-    help="How to read dates like 03/04/2021, if no other date of the file settles it.",
-)
-
 
 @click.command()
 @options.files
@@ -25,7 +19,7 @@ day_first = click.option(
     help="Number of later slices, of equal size.  [default: 4]",
 )
 @options.every
-@day_first
+@options.day_first
 @options.seed
 @options.output
 @options.format

@@ -39,6 +39,11 @@ def test_decay_is_claimed_only_with_support(records, claim):
     assert claims(evaluate(records)) == [f"The model {claim}"]
 
 
+def test_measured_decay_outranks_a_later_estimate():
+    found = claims(evaluate(posts(1000, 0.8, 0.6, 0.8, labelled=2)))
+    assert found == ["The model has decayed.", "The model shows no clear sign of decay."]
+
+
 def test_a_shuffled_copy_shows_neither_decay_nor_drift():
     records = posts(500, 0.9, 0.8, 0.6)
     found = ["The model has decayed.", "The language has drifted strongly."]

@@ -96,7 +96,7 @@ def _score_tables(results: Results) -> Iterator[Table]:
 def _score_line(name: str, score: Score | None, drop: Drop | None, axis: Span) -> list[Entry]:
     moved = change(-drop.drop, (-drop.drop_high, -drop.drop_low)) if drop else Cell()
     if drop and drop.estimated:
-        moved = Cell(f"~{moved.text}", "estimated")
+        moved = Cell(moved.text, "estimated")
     if score is None:
         return [name, "", "", "", moved, "", "", "", ""]
     point, estimate = _point(score), percent(score.estimated_accuracy)
@@ -124,10 +124,10 @@ def _summaries(summaries: list[Summary]) -> Iterator[Table]:
         moved = change(-row.mean_drop, (-row.mean_drop_high, -row.mean_drop_low))
         body.append(
             [
-                Cell(row.model, "estimated" * row.estimated),
+                row.model,
                 str(row.slices),
                 about + percent(row.mean_accuracy),
-                Cell(about + moved.text) if row.estimated else moved,
+                Cell(moved.text, "estimated") if row.estimated else moved,
                 Cell(about + percent(row.worst_accuracy), row.worst_slice),
             ]
         )

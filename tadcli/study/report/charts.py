@@ -51,7 +51,7 @@ def draw_chart(chart: Chart, format: str = "svg") -> bytes:
     label = _plain if format == "svg" else lambda text: _drawable(_plain(text))
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, image = Figure(layout="none"), io.BytesIO()
+        figure, image = Figure(), io.BytesIO()
         axes = figure.add_axes((0, 0, 1, 1))  # the image grows around it to hold the labels
         match chart:
             case Lines():
@@ -185,4 +185,4 @@ def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
         handletextpad=0,
         columnspacing=0.8,
     )
-    return 3.4, 0.2 + 0.22 * len(ys)
+    return 3.4, max(1.0, 0.22 * len(ys))

@@ -51,23 +51,24 @@ def _amount(value: float, span: Span) -> str:
 
 
 def _model(scores: list[Score], results: Results, models: int) -> Iterator[Finding]:
+    """What labels show of the newest slice that has them, and what is estimated after it."""
     model, newest = scores[0].model, max(scores, key=_when)
+    measured = max((s for s in scores if s.accuracy is not None), key=_when, default=newest)
     subject = f"Model “{model}”" if models > 1 else "The model"
-    drops = {drop.slice: drop for drop in results[Drop] if drop.model == model}
-    drop = drops.get(newest.slice)
-    first = next((s for s in scores if drop and s.slice == drop.reference), None)
-    if not (drop and first):
-        yield from _standing(subject, newest)
-    elif drop.estimated:
-        yield _estimated_decay(subject, first, newest, drop)
-    else:
-        summaries = (s for s in results[Summary] if s.model == model and not s.estimated)
-        yield _decay(subject, first, newest, drop, next(summaries, None))
-    guess = newest.majority_accuracy
-    if guess and newest.accuracy_high is not None and newest.accuracy_high < guess:
+    by_slice = {score.slice: score for score in scores}
+    drops = {d.slice: d for d in results[Drop] if d.model == model and d.reference in by_slice}
+    mean = next((s for s in results[Summary] if s.model == model and not s.estimated), None)
+    found = []
+    if (drop := drops.get(newest.slice)) and drop.estimated:
+        found.append(_estimated_decay(subject, by_slice[drop.reference], newest, drop))
+    if (drop := drops.get(measured.slice)) and not drop.estimated:
+        found.append(_decay(subject, by_slice[drop.reference], measured, drop, mean))
+    yield from sorted(found, key=lambda f: f.tone != "bad") or _standing(subject, newest)
+    guess = measured.majority_accuracy
+    if guess and measured.accuracy_high is not None and measured.accuracy_high < guess:
         yield Finding(
-            f"{subject} does worse than a constant guess on {newest.slice}.",
-            f"Always answering “{newest.majority_label}” would score {percent(guess)}.",
+            f"{subject} does worse than a constant guess on {measured.slice}.",
+            f"Always answering “{measured.majority_label}” would score {percent(guess)}.",
             "caution",
         )
 
