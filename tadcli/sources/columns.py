@@ -6,12 +6,14 @@ from statistics import fmean
 from typing import Any
 
 from tadcli.errors import TadError
+from tadcli.records.record import DERIVED_FIELDS
 from tadcli.records.times import AmbiguousTime, BadTime, parse_time
 from tadcli.sources.layout import Layout
 from tadcli.sources.names import USUAL, plain
 from tadcli.sources.post import Item
 
 _MAIN_ROLES = ("text", "label", "time", "id")
+_OWN_FIELDS = set(map(plain, ("id", "text", "created_at", "label", *DERIVED_FIELDS)))
 _LONG_NUMBER = re.compile(r"'?(?:\d{15,20}(?:\.0)?|[1-9][.,]\d+[eE]\+1\d)")
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d(?::[\d.]+)?(?: ?[APap][Mm])?(?: ?[A-Z+-][\w:]{0,5})?")
 _MAX_COLUMNS = 20_000
@@ -41,7 +43,8 @@ class Columns:
         self.kept: dict[str, None] = {}
         self.shorter_texts: list[str] = []  # where `full_text` is empty, `text` is whole
         self.clock: str | None = None  # the time of day, if it has a column of its own
-        self.own = False  # named as in tadcli's own records, whose text needs no unescaping
+        self.protected = False  # the text may have the apostrophes of `--format csv`
+        self.own = False  # tadcli's own records, whose text is unescaped already
         self.unwanted = [role for role in _MAIN_ROLES if getattr(layout, role) == ""]
         self._unseen = dict.fromkeys(layout.named())
 
@@ -70,7 +73,8 @@ class Columns:
             self.check()
             if all(name == str(position) for position, name in enumerate(self.names, 1)):
                 self._infer(items[:200])
-        self.own = [plain(self.of.get(role, role)) for role in ("id", "text")] == ["id", "text"]
+        self.protected = plain(self.of.get("text")) == "text"
+        self.own = _OWN_FIELDS.issuperset(map(plain, self.names))
         return self.of != before
 
     def text_fields(self) -> list[str]:

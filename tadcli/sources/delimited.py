@@ -10,7 +10,7 @@ from typing import Any
 
 from tadcli.errors import InputError, TadError
 from tadcli.records.jsonl import MAX_LINE_BYTES, split_blocks
-from tadcli.sources.names import header_score
+from tadcli.sources.names import header_score, plain
 
 _SEPARATORS = "\t,;|"
 _OFTEN_UNQUOTED = "\t|"  # files with these seldom quote, so a post may well begin with a lone quote
@@ -47,7 +47,7 @@ def _fit(name: str, head: list[str], separator: str) -> tuple[bool, float]:
     cells = [row if type(row) is list else [] for _, row in rows if row]
     widths = Counter(len(row) for row in cells if len(row) > 1)
     if separator == _NONE:  # wins unless another separator has a header or splits most rows alike
-        return any(header_score(row) for row in cells[:1]), 0.6
+        return any(list(map(plain, row)) == ["text"] for row in cells[:1]), 0.6
     if not widths:
         return False, 0
     width, count = widths.most_common(1)[0]

@@ -47,7 +47,7 @@ def fill(post: Post, columns: Columns, needs_text: bool) -> None:
     if of.get("text") == "content" and post.text.startswith("<p>"):  # a table of Mastodon's posts
         post.text = html_text(post.text)
     if columns.tabular:
-        _undo_spreadsheet(post, columns.own, needs_text)
+        _undo_spreadsheet(post, columns.protected, needs_text)
     if post.label is not None:
         post.label = clean_label(post.label)
     if type(post.time) is str and not post.time.strip():

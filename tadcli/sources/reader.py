@@ -14,7 +14,7 @@ from tadcli.sources.columns import Columns
 from tadcli.sources.fields import fill
 from tadcli.sources.layout import Layout
 from tadcli.sources.names import USUAL, plain
-from tadcli.sources.post import DAMAGED, Items, Post, Tally, unescape
+from tadcli.sources.post import DAMAGED, Item, Items, Post, Tally, unescape
 
 PLATFORMS = (twitter, bluesky, mastodon, reddit)
 
@@ -118,6 +118,8 @@ class Reader:
             for key, value in item.items():
                 if key in _LISTS and type(value) is list and all(type(v) is dict for v in value):
                     return self._parse(line, value, depth)
+        if type(first := next(iter(item.values()))) is dict and _by_column(item, first):
+            return [Post(item={name: item[name][row] for name in item}) for row in first]
         return [Post(item=item)]
 
     def _judge_ids(self, posts: list[Post]) -> None:
@@ -178,6 +180,12 @@ class Reader:
             except BadTime as error:
                 self._damage(line, error)
         return ready, []
+
+
+def _by_column(item: Item, first: Item) -> bool:
+    """Whether this is a whole table, as pandas writes JSON unless told otherwise."""
+    alike = all(type(column) is dict and column.keys() == first.keys() for column in item.values())
+    return alike and bool(first) and all(map(str.isdecimal, first))
 
 
 def _agree(time: object, decoded: datetime) -> bool:

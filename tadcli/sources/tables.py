@@ -63,9 +63,11 @@ def _start(rows: list[list[Any]], layout: Layout) -> tuple[int, bool]:
         return 0, False
     sizes = [sum(_filled([cell]) for cell in row) for row in rows]
     scores = [_score(rows, index, layout) for index in range(min(len(rows), HEADER_WITHIN))]
+    start = next((i for i, size in enumerate(sizes) if size >= min(2, max(sizes))), 0)
+    if _all_names(rows, start):  # then a lone "Tweets" further up is a title
+        scores[:start] = [0] * len(scores[:start])
     if max(scores) and layout.header is not False:
         return max(range(len(scores)), key=lambda i: (scores[i], sizes[i])), True
-    start = next((i for i, size in enumerate(sizes) if size >= min(2, max(sizes))), 0)
     if layout.header is not None:
         return start, layout.header
     return start, len(rows[start]) > 1 and start + 1 < len(rows) and _all_names(rows, start)
@@ -74,7 +76,16 @@ def _start(rows: list[list[Any]], layout: Layout) -> tuple[int, bool]:
 def _score(rows: list[list[Any]], index: int, layout: Layout) -> int:
     """A lone known name, such as "claim" or "comment", may as well be a value."""
     score = header_score(rows[index], layout.named())
+    if score == 2 and any(_heads_sentences(rows, index, at) for at in range(len(rows[index]))):
+        return score  # whatever stands beside it, such as a survey's question
     return score if score > 2 or (score and _all_names(rows, index)) else 0
+
+
+def _heads_sentences(rows: list[list[Any]], index: int, at: int) -> bool:
+    if header_score([rows[index][at]]) < 2:
+        return False
+    below = [str(row[at]).strip() for row in rows[index + 1 :] if at < len(row)]
+    return 2 * sum(cell.count(" ") > 1 or len(cell) > 25 for cell in below) > len(below)
 
 
 def _all_names(rows: list[list[Any]], index: int) -> bool:

@@ -29,7 +29,7 @@ _BARE_NAME = re.compile(
 )
 _LINK = re.compile(
     r"(?:(?:https?|at)://[\w.:-]{1,253}|(?<![\w.@-])[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})"
-    r"/[!#-'*-;=?-Z^-~]*(?<![.,;:!?'*])",
+    r"/[!#-'*-;=?-Z^-~\u00c0-\u024f]*(?<![.,;:!?'*])",
     re.ASCII | re.IGNORECASE,
 )
 _PROFILE = re.compile(

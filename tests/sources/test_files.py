@@ -61,10 +61,11 @@ def test_no_member_of_an_archive_is_read_on_a_guess(run):
         json.dumps(POSTS),
         json.dumps(POSTS, indent=1, ensure_ascii=False).encode("utf-16"),
         json.dumps({"count": 3000, "data": POSTS}, indent=2),
+        json.dumps({name: dict(enumerate(post[name] for post in POSTS)) for name in POSTS[0]}),
         "".join(json.dumps(post, indent=2) for post in POSTS),
         "\ufeff\r\n" + jsonl(POSTS).replace("\n", "\r\n\r\n"),
     ],
-    ids=["array", "utf-16", "wrapped", "indented", "windows"],
+    ids=["array", "utf-16", "wrapped", "pandas", "indented", "windows"],
 )
 def test_json_in_any_layout(run, content, monkeypatch):
     monkeypatch.setattr("tadcli.sources.streams.BLOCK_BYTES", 4099)  # values straddle chunks

@@ -113,8 +113,13 @@ def test_damaged_rows_are_named_and_the_rest_written(run):
 def test_unclear_columns_are_listed_with_the_flag_to_pass(run):
     run("tweet,body\na,b\n", error='may be "tweet" or "body". The columns are: 1 tweet, 2 body.')
     run("Inhalt,Klasse\nein Satz,a\n", error="Pass --text")
+    run("Tweets\nInhalt,Klasse\nein Satz,a\nnoch einer,b\n", error="1 Inhalt, 2 Klasse")
     run("text,x\na,b\n", "--label", "y", error='no column "y"')
     assert run("Inhalt,Klasse\nein Satz,a\n", "--text", "inhalt").texts == ["ein Satz"]
+
+
+def test_a_header_may_hold_a_question(run):
+    assert run("Tweet,Is it rude?\nyou are all wrong,1\n").texts == ["you are all wrong"]
 
 
 def test_lines_are_posts_only_on_request(run):
@@ -165,6 +170,12 @@ def test_times_come_only_from_real_tweet_ids(run):
     assert time_of("id,text", 109372818240651234) is None  # Mastodon's
     minted = run("id,text\n" + "".join(f"{TWEET_ID + (i << 22)},a\n" for i in range(3)))
     assert all(column(minted, "created_at"))
+
+
+def test_tweets_are_unescaped_unless_the_file_is_our_own(run):
+    row = f"{TWEET_ID},a &amp; b,2018-10-10T20:19:24Z"
+    assert run(f"id,text,created_at,user\n{row},ann").texts == ["a & b"]
+    assert run(f"id,text,created_at,slice\n{row},t0").texts == ["a &amp; b"]
 
 
 def test_rounded_ids_are_reported_and_never_merge_posts(run):

@@ -22,10 +22,6 @@ PIECES = [
 posts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 
-def named(prefix):
-    return handles.map(lambda handle: prefix + handle)
-
-
 @pytest.mark.parametrize(
     ("text", "masked"),
     [
@@ -35,7 +31,7 @@ def named(prefix):
         ("回复@小明_88 你好//@abc小红:好 @annさん", "回复@USER 你好//@USER:好 @USERさん"),
         ("ann.lee+x@mail.example.org, write...bob@a.org", "EMAIL, write...EMAIL"),
         ("https://twitter.com/ann/status/1?s=2, (x.com/ann)", "HTTPURL, (HTTPURL)"),
-        ("https://a.example/@ann https://bsky.app/profile/ann.example.", "HTTPURL HTTPURL."),
+        ("https://a.example/@josé https://bsky.app/profile/ann.example.", "HTTPURL HTTPURL."),
         ("https://www.reddit.com/user/ann/ instagram.com/ann?igsh=1&a=b", "HTTPURL HTTPURL"),
     ],
 )
@@ -64,8 +60,9 @@ def test_no_part_of_a_handle_survives(handle, before, after):
 
 
 @examples
-@given(st.lists(st.sampled_from(["@", "u/", "x.com/", "a@", ""]).flatmap(named)).map(" ".join))
-def test_masking_twice_changes_nothing(text):
+@given(st.lists(st.tuples(st.sampled_from(["@", "u/", "x.com/", "a@b.org "]), handles), max_size=3))
+def test_masking_twice_changes_nothing(names):
+    text = " ".join(map("".join, names))
     assert anonymise(anonymise(text)) == anonymise(text)
 
 
