@@ -10,6 +10,7 @@ def run(bench: Bench) -> None:
         if size <= 2_000_000:  # beyond that pandas needs tens of gigabytes
             peers["pandas"] = f"{peer('slice_pandas')} {posts} sliced.out ujson"
             peers["pandas, pyarrow reader"] = f"{peer('slice_pandas')} {posts} sliced.out pyarrow"
+        bench.time(f"tadcli slice {posts} > sliced.out")  # warms the file cache for every tool
         bench.compare(job, f"tadcli slice --ratio 0.4 {posts} > sliced.out", peers)
         bench.show(
             job, "tadcli, from a pipe", bench.time(f"cat {posts} | tadcli slice > sliced.out")

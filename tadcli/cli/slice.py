@@ -5,13 +5,8 @@ from tadcli.cli import options
 
 @click.command()
 @options.files
-@click.option(
-    "--ratio",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="R",
-    help="Share of the posts that is history, such as 0.4.",
-)
-@click.option("--cut", metavar="DATE", help="Posts before this date or time (UTC) are history.")
+@options.ratio
+@options.cut
 @click.option(
     "--slices",
     type=click.IntRange(min=1),
