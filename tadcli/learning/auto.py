@@ -22,7 +22,7 @@ from tadcli.records.record import class_names
 
 STUDENT = Stage("Adapting", epochs=1 / 3, rate=0.5, noise=0.25, pull_back=0.5)
 PARTNER_WEIGHT = 0.6
-RARE_BOOST = 1.25  # above 1, since picking the likeliest class starves the rare ones
+MAX_REFERENCE, STEADYING = 2000, 50  # both in posts
 MIN_WINDOW = 200  # posts; fewer say too little about class shares
 
 
@@ -52,14 +52,18 @@ def _teach(shop: Workshop, words: Settings, texts: list[str]) -> list[str]:
     """Pseudo-labels for posts in the order of time."""
     second = shop.supervised(words)
     classes = list(class_names(second.card.labels + shop.base.card.labels).values())
-    belief = np.zeros((len(texts), len(classes)))
+    old = shop.corpus.val.texts[:MAX_REFERENCE]
+    belief = np.zeros((len(old) + len(texts), len(classes)))
     for model, opinion in (
-        (shop.base, shop.base_opinion(texts)),
-        (second, Predictor(second).probabilities(texts)),
+        (shop.base, shop.base_opinion(old + texts)),
+        (second, Predictor(second).probabilities(old + texts)),
     ):
         belief[:, Labelled([], model.card.labels).classes(classes)] += opinion / 2
-    then = np.bincount(shop.gold.classes(classes), minlength=len(classes)) + 1.0
-    return [classes[best] for best in shifted(belief, then / then.sum()).argmax(axis=1)]
+    # The teachers' own view of history is the yardstick, so that their bias cancels out.
+    # The known class shares steady it.
+    known = np.bincount(shop.gold.classes(classes), minlength=len(classes)) / len(shop.gold)
+    then = (belief[: len(old)].sum(axis=0) + STEADYING * known) / (len(old) + STEADYING)
+    return [classes[best] for best in shifted(belief[len(old) :], then).argmax(axis=1)]
 
 
 def shifted(belief: np.ndarray, then: np.ndarray) -> np.ndarray:
@@ -71,4 +75,4 @@ def shifted(belief: np.ndarray, then: np.ndarray) -> np.ndarray:
     if len(belief) < MIN_WINDOW:
         return belief
     now = uniform_filter1d(belief, max(MIN_WINDOW, len(belief) // 10), axis=0)
-    return belief * now / then**RARE_BOOST
+    return belief * now / (then + 1e-9)

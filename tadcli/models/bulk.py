@@ -1,0 +1,152 @@
+"""Predicting many files on Ray Data, with the predictor that plain `predict` uses."""
+
+import logging
+import os
+import site
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tadcli.errors import TadError, require_extra
+from tadcli.models.model import Model
+from tadcli.models.predictor import Predictor
+from tadcli.progress import log, track
+from tadcli.records.files import atomic_write
+from tadcli.records.jsonl import Source, dump_lines
+
+
+class _Worker:
+    def __init__(self, model: str, device: str, exact: bool) -> None:
+        self.predictor = Predictor.load(model, device, exact=exact)
+
+    def __call__(self, job: dict[str, str]) -> dict[str, str]:
+        target = Path(job["target"])
+        for draft in target.parent.glob(f".{escape(target.name)}.*.part"):  # a killed worker's
+            draft.unlink(missing_ok=True)
+        try:
+            with atomic_write(target) as stream:
+                for batch in Source(job["source"]).batches():
+                    stream.write(dump_lines(self.predictor.annotate(batch)))
+        except (TadError, OSError) as error:
+            return {"problem": str(error)}
+        return {"problem": ""}
+
+
+def predict_files(
+    files: Sequence[str | Path],
+    model: str | Path,
+    folder: str | Path,
+    *,
+    address: str | None = None,
+    device: str = "auto",
+    exact: bool = False,
+) -> None:
+    """Write each file's predictions under its own name in `folder`, unless they are there.
+
+    On a cluster, every machine must see the files, the model and the folder at the same paths.
+    """
+    require_extra("ray", "ray")
+    sources = list(dict.fromkeys(Path(file).absolute() for file in files))
+    root, name = os.path.commonpath([path.parent for path in sources]), Model.load(model).card.name
+    targets = {source: Path(folder).absolute() / source.relative_to(root) for source in sources}
+    for target in targets.values():
+        if target.exists() and not _receipt(target).exists():
+            raise TadError(
+                f"{target} is not an earlier prediction. Give --output-dir a new folder."
+            )
+    jobs = [
+        {"source": str(source), "target": str(target)}
+        for source, target in targets.items()
+        if _claim(source, target, [name, exact])
+    ]
+    problems = _run(jobs, (str(Path(model).resolve()), device, exact), address) if jobs else []
+    log.info(f"Predicted {len(jobs) - len(problems)} files; {len(sources) - len(jobs)} were done.")
+    if problems:
+        raise TadError(
+            "\n".join([*sorted(problems), "Mend these files and run the command again."])
+        )
+
+
+def _receipt(target: Path) -> Path:
+    return target.with_name(f".{target.name}.source")
+
+
+def _claim(source: Path, target: Path, how: list[Any]) -> bool:
+    """Whether the file needs work: it has no output, or one from another model or content."""
+    stat, receipt = source.stat(), _receipt(target)
+    wanted = msgspec.json.encode([*how, stat.st_size, stat.st_mtime_ns])
+    if target.exists() and receipt.read_bytes() == wanted:
+        return False
+    if target.exists() and target.samefile(source):
+        raise TadError(f"{source} would be its own output. Give --output-dir another folder.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    receipt.write_bytes(wanted)
+    return True
+
+
+@contextmanager
+def _private_ray() -> Iterator[None]:
+    """The environment of a local Ray that listens on 127.0.0.1 and contacts nobody.
+
+    Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless it
+    finds a cluster's configuration in the home folder. So it gets a home that has an empty one.
+    """
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        private = {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system: use the loopback address
+            "RAY_BACKEND_LOG_LEVEL": "fatal",
+            "PYTHONUSERBASE": site.getuserbase(),
+            "HOME": home,
+            "USERPROFILE": home,
+        }
+        before = dict(os.environ)
+        os.environ.update(private)
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def _run(
+    jobs: list[dict[str, str]], worker: tuple[str, str, bool], address: str | None
+) -> list[str]:
+    with nullcontext() if address else _private_ray():
+        import ray.data
+
+        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+        try:
+            ray.init(address or "local", include_dashboard=None if address else False, **quiet)
+            logging.getLogger("ray.data").setLevel(logging.ERROR)
+            ray.data.DataContext.get_current().enable_progress_bars = False
+            have = ray.cluster_resources()
+            unit = "GPU" if have.get("GPU") and worker[1] != "cpu" else "CPU"
+            done = ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(
+                _Worker,
+                fn_constructor_args=worker,
+                compute=ray.data.ActorPoolStrategy(
+                    size=max(1, min(len(jobs), int(have.get(unit, 1)))),
+                    max_tasks_in_flight_per_actor=1,
+                ),
+                num_cpus=1,
+                num_gpus=int(unit == "GPU"),
+            )
+            problems = []
+            with track("Predicting files", len(jobs)) as advance:
+                for batch in done.iter_batches(batch_size=1):
+                    problems += [str(problem) for problem in batch["problem"] if problem]
+                    advance(1)
+            return problems
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            reason = str(error).strip().split("\n")[-1]
+            raise TadError(f"Ray failed: {reason}\nA rerun skips the finished files.") from None
+        finally:
+            ray.shutdown()
