@@ -37,6 +37,11 @@ def read(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
+def accuracy(predictions: Path, period: str = "t4") -> float:
+    posts = [post for post in read(predictions) if post["slice"] == period]
+    return sum(post["prediction"] == post["label"] for post in posts) / len(posts)
+
+
 @dataclass(frozen=True)
 class Bench:
     data: Path  # the folder of the benchmark tasks

@@ -30,9 +30,7 @@ def convert(tweets):
     return pd.DataFrame({"id": tweets["id_str"], "text": text, "created_at": time})
 
 
-with pd.read_json(
-    sys.argv[1], lines=True, chunksize=2000, dtype=False
-) as chunks:
+with pd.read_json(sys.argv[1], lines=True, chunksize=2000, dtype=False) as chunks:
     for chunk in chunks:
         records = convert(chunk)
         options = {"orient": "records", "lines": True, "force_ascii": False, "date_unit": "s"}

@@ -1,0 +1,47 @@
+"""fastText with word pairs, JSONL in and out.
+
+Usage: predict_fasttext.py fit MODEL SLICED.jsonl, then predict_fasttext.py run MODEL POSTS.jsonl
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import fasttext
+import msgspec
+
+WORD = re.compile(r"[#@]?\w+|[^\w\s]")
+
+
+def tokens(post):
+    return " ".join(WORD.findall(post["text"].lower()))
+
+
+def fit(model, path):
+    """On the train split, with the settings that do best on validation."""
+    posts = msgspec.json.Decoder().decode_lines(Path(path).read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        for split in ("train", "val"):
+            lines = (f"__label__{p['label']} {tokens(p)}\n" for p in posts if p["split"] == split)
+            Path(folder, split).write_text("".join(lines), "utf-8")
+        usual = {"epoch": 25, "wordNgrams": 2, "bucket": 200_000, "thread": 1, "verbose": 0}
+        fitted = (
+            fasttext.train_supervised(f"{folder}/train", lr=r, **usual) for r in (0.1, 0.5, 1)
+        )
+        max(fitted, key=lambda fit: fit.test(f"{folder}/val")[1]).save_model(model)
+
+
+def run(model, path):
+    classifier = fasttext.load_model(model)
+    decoder, encoder = msgspec.json.Decoder(), msgspec.json.Encoder()
+    with Path(path).open("rb") as stream:
+        while lines := stream.readlines(2**20):
+            posts = decoder.decode_lines(b"".join(lines))
+            labels, scores = classifier.predict([tokens(post) for post in posts])
+            for post, label, score in zip(posts, labels, scores, strict=True):
+                post |= {"prediction": label[0][9:], "confidence": float(score[0])}
+            sys.stdout.buffer.write(encoder.encode_lines(posts))
+
+
+{"fit": fit, "run": run}[sys.argv[1]](*sys.argv[2:])

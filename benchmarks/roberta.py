@@ -1,0 +1,8 @@
+"""`train` against Trainer with an encoder of BERTweet's size, on the first task."""
+
+from benchmarks.harness import Bench
+from benchmarks.train import race
+
+
+def run(bench: Bench) -> None:
+    race(bench, "train", "FacebookAI/roberta-base", 3e-5, bench.tasks[:1])
