@@ -80,10 +80,8 @@ class Bench:
         self, job: str, tool: str, timing: Timing, ours: Timing | None = None, note: str = ""
     ) -> None:
         ratio = f"{timing.seconds / ours.seconds:.2f}x" if ours else ""
-        print(
-            f"{job:<36}{tool:<26}{timing.seconds:>8.2f} s{timing.megabytes:>7.0f} MB{ratio:>9}  {note}",
-            flush=True,
-        )
+        cost = f"{timing.seconds:>8.2f} s{timing.megabytes:>7.0f} MB"
+        print(f"{job:<36}{tool:<26}{cost}{ratio:>9}  {note}", flush=True)
 
     def made(self, name: str, command: str) -> Path:
         """A file or folder of the scratch folder, made by `command` unless it exists."""

@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, read
 from tadcli.learning.topics import fit_topics
 from tadcli.models.settings import Settings
 from tadcli.models.topic_words import coherence, diversity, top_words
-from tadcli.records.record import draw
+from tadcli.records.sampling import draw
 
 TOPICS = 50
 

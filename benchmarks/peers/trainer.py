@@ -119,7 +119,7 @@ with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         model.vae, model.topics = Vae(topics.weights), nn.Linear(len(topics), 256, bias=False)
         nn.init.zeros_(model.topics.weight)
         pseudo = [{"input_ids": ids[i], "post": i, "labels": c} for i, c in guessed.items()]
-        trainer = fit(examples("train") + pseudo, 1, 0.5)
+        trainer = fit(examples("train") + pseudo, 1, 0.2)
     guesses = predict(trainer, ["val", "test", "trans"])
 
 for i, guess in sorted(guesses.items()):

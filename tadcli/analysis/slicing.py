@@ -12,13 +12,13 @@ import numpy as np
 
 from tadcli.analysis.ordering import SortedLines
 from tadcli.analysis.periods import calendar_name
-from tadcli.analysis.sampling import draws
 from tadcli.errors import TadError
 from tadcli.progress import log, track
 from tadcli.records import columns
 from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
 from tadcli.records.jsonl import Block, dump_lines
 from tadcli.records.record import DERIVED_FIELDS, SPLITS, Record
+from tadcli.records.sampling import draws
 from tadcli.records.times import BadTime, format_time, parse_time
 
 DEFAULT_RATIO = 0.4

@@ -13,7 +13,8 @@ from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.files import replayable
 from tadcli.records.jsonl import batched
-from tadcli.records.record import DERIVED_FIELDS, Record, draw, text_hash
+from tadcli.records.record import DERIVED_FIELDS, Record, text_hash
+from tadcli.records.sampling import draw
 from tadcli.text.vocabulary import Vocabulary
 from tadcli.text.words import words
 

@@ -65,7 +65,7 @@ def _separator(context: click.Context, option: click.Parameter, value: str | Non
 @click.option(
     "--keep", metavar="COLUMN,...", multiple=True, callback=_codes, help="Keep these columns too."
 )
-@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2021.")
+@options.day_first
 @click.option(
     "--tweet-ids/--no-tweet-ids", default=None, help="Whether missing times come from the ids."
 )
@@ -155,6 +155,7 @@ def command(files: tuple[str, ...], output: str | None, format: str | None, **gi
     Reddit, plain or compressed. Formats and columns are found from the content.
 
     \b
+    Examples:
       tadcli collect export.csv > posts.jsonl
       tadcli collect claims.csv --relabel 0,1,2=false --relabel 3,4,5=true
       tadcli collect --hashtags 50 stream-*.jsonl.gz -o hashtags.jsonl

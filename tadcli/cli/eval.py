@@ -37,6 +37,7 @@ def command(
     Posts without a slice are grouped by the calendar.
 
     \b
+    Examples:
       tadcli slice posts.jsonl | tadcli train | tadcli eval
       tadcli eval before.jsonl after.jsonl --per-class
       tadcli predict --model model this-month.jsonl | tadcli eval --fail-under 0.7

@@ -52,6 +52,7 @@ def command(
     no labels and no model. Posts without a slice are grouped by the calendar.
 
     \b
+    Examples:
       tadcli overlap sliced.jsonl
       tadcli overlap --every month posts.jsonl | tadcli report -o drift.html
     """

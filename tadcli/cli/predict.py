@@ -17,7 +17,7 @@ from tadcli.records.record import Record
 @click.option(
     "--output-dir",
     type=click.Path(file_okay=False),
-    help="Predict the files in parallel on Ray, each into this folder. A rerun skips finished ones.",
+    help="Predict the files in parallel on Ray, into this folder. A rerun skips finished ones.",
 )
 @click.option("--ray-address", metavar="ADDRESS", help="Use this Ray cluster, not a local Ray.")
 @options.device

@@ -34,6 +34,7 @@ def command(
     On a terminal and without -o, it goes to a new file, report.html.
 
     \b
+    Examples:
       tadcli eval predicted.jsonl | tadcli report -o report.html
       tadcli report scores.jsonl overlap.jsonl -o report.html --charts figures --chart-format png
     """

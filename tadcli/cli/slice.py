@@ -36,6 +36,7 @@ def command(
     last labelled post if the newest ones have no labels, else at 0.4.
 
     \b
+    Examples:
       tadcli slice --ratio 0.4 posts.jsonl > sliced.jsonl
       tadcli slice --cut 2021-10-01 --every month posts.jsonl | tadcli overlap
     """
@@ -45,7 +46,7 @@ def command(
         raise click.UsageError("Give --slices or --every, not both.")
 
     from tadcli.analysis.slicing import slice_records
-    from tadcli.cli.output import emit, open_output
+    from tadcli.cli.output import chosen_format, emit, open_output
     from tadcli.records.jsonl import Source
 
     sliced = slice_records(
@@ -57,7 +58,7 @@ def command(
         seed=seed,
         day_first=day_first,
     )
-    if format in ("table", "csv"):
+    if chosen_format(output, format) in ("table", "csv"):
         emit(sliced, output, format)
         return
     with open_output(output) as write:

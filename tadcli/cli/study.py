@@ -67,7 +67,7 @@ def command(
     \b
     Examples:
       tadcli study --ratio 0.4 posts.jsonl
-      tadcli study --encoder linear --analysis all --static posts.jsonl | tadcli report -o study.html
+      tadcli study --encoder linear --analysis all posts.jsonl | tadcli report -o study.html
     """
     if ratio and cut:
         raise click.UsageError("Give --ratio or --cut, not both.")

@@ -33,7 +33,7 @@ def command(
     Fill in the label column, new classes too, and hand the file to `adapt --labels`.
 
     \b
-    Example:
+    Examples:
       tadcli suggest --model model -n 100 new.jsonl -o to-label.csv
       tadcli adapt --labels to-label.csv --save better labelled.jsonl new.jsonl
     """

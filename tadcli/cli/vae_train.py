@@ -25,7 +25,7 @@ def command(
     """Fit the topic VAE on history and trans posts, and give each post its top topic.
 
     \b
-    Example:
+    Examples:
       tadcli vae-train --save vae sliced.jsonl | tadcli topics --vae vae
     """
     from tadcli.learning.methods import train_vae

@@ -17,10 +17,10 @@ from tadcli.records.record import (
     class_key,
     class_names,
     clean_label,
-    draw,
     label_of,
     text_hash,
 )
+from tadcli.records.sampling import draw
 from tadcli.records.times import BadTime, format_time, parse_time
 
 MIN_POSTS = 10
@@ -137,8 +137,8 @@ def _check(labels: list[str], history: int) -> None:
         )
     if len(sizes) > min(MAX_CLASSES, len(labels) - 1):
         raise TadError(
-            f"The {len(labels):,} training posts have {len(sizes):,} different labels; the limit is "
-            f"{MAX_CLASSES:,}, and some must repeat. Check the column given to `collect --label`."
+            f"The {len(labels):,} training posts have {len(sizes):,} different labels. At most "
+            f"{MAX_CLASSES:,} may differ, and some must repeat. Check `collect --label`."
         )
     if respelled := sorted(set(labels) - set(sizes)):
         merged = ", ".join(f"{label!r} as {names[class_key(label)]!r}" for label in respelled[:5])

@@ -51,7 +51,7 @@ class Handback:
         rows = [row for i, row in enumerate(self._rows) if i not in self._claimed | self._in_test]
         if lost := [row for row in rows if not row.get("text")]:
             raise TadError(
-                f"The label for id {lost[0].get('id')} matches no post, and has no text of its own. "
+                f"The label for id {lost[0].get('id')} matches no post, and has no text. "
                 "Pass the posts that `suggest` chose from."
             )
         return [(row["text"], label_of(row) or "") for row in rows]

@@ -1,4 +1,4 @@
-"""AdamW on torch's fused kernel. `torch.optim`'s classes import the compiler, which takes seconds."""
+"""AdamW on torch's fused kernel. `torch.optim`'s classes take seconds to import the compiler."""
 
 from collections.abc import Iterable
 

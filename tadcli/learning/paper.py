@@ -1,4 +1,4 @@
-"""The paper's four methods: one classifier and one loop, with topics and pseudo-labels on or off."""
+"""The paper's four methods: one classifier and one loop, with two switches."""
 
 from tadcli.learning.corpus import Labelled
 from tadcli.learning.loop import Stage
@@ -8,9 +8,11 @@ from tadcli.models.model import Model
 
 
 def _self_trained(shop: Workshop, name: str, *, topics: bool, pseudo: bool, joint: bool) -> Model:
-    stage = Stage("Adapting", epochs=1 / 3, rate=0.5, joint=joint)
+    stage = Stage("Adapting", epochs=1 / 3, rate=0.2, joint=joint)
     lessons = shop.pseudo_labelled() if pseudo else Labelled()
     model = shop.continued(shop.base, lessons, shop.settings, stage, shop.vae if topics else None)
+    if pseudo:
+        return shop.self_taught(model, name)
     return finished(model, name, shop.corpus, shop.settings.device)
 
 

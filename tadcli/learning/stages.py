@@ -80,6 +80,10 @@ def finished(model: Model, method: str, corpus: Corpus, device: str) -> Model:
     return replace(model, card=card, seen=seen)
 
 
+def recalibrated(model: Model, calibration: Calibration) -> Model:
+    return replace(model, card=msgspec.structs.replace(model.card, calibration=calibration))
+
+
 def _calibrate(model: Model, val: Labelled, device: str) -> tuple[Calibration, float]:
     predictor, gold = Predictor(model, device), val.classes(model.card.labels)
     logits = predictor.read(val.texts)[1]

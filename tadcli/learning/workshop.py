@@ -9,7 +9,7 @@ import numpy as np
 from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.corpus import Corpus, Labelled
 from tadcli.learning.loop import Stage, fit
-from tadcli.learning.stages import finished, new_model, widened
+from tadcli.learning.stages import finished, new_model, recalibrated, widened
 from tadcli.learning.topics import fit_topics
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
@@ -18,6 +18,7 @@ from tadcli.models.topic_model import TopicModel
 from tadcli.progress import track
 
 FRESH_REPEATS = 4  # a newly labelled post says more about today than an old one does
+HUMBLING_POSTS = 400
 
 
 @dataclass
@@ -54,6 +55,19 @@ class Workshop:
         lessons = self.gold + pseudo
         start = widened(model, settings, lessons, topics)
         return fit(start, lessons, self.corpus.val, settings, stage, self.checkpoints)
+
+    def self_taught(self, model: Model, method: str) -> Model:
+        """Finish a model that learned from pseudo-labels.
+
+        It is sure of them, right or wrong. So on those posts it may claim what the base does.
+        """
+        model = finished(model, method, self.corpus, self.settings.device)
+        if not (texts := self.corpus.trans[:: 1 + len(self.corpus.trans) // HUMBLING_POSTS]):
+            return model
+        confidence = self.base_opinion(texts).max(axis=1)
+        accuracy = self.base.card.calibration.expected_accuracy(confidence).mean()
+        logits = Predictor(model, self.settings.device).read(texts)[1]
+        return recalibrated(model, model.card.calibration.humbled(logits, accuracy))
 
     @property
     def _history(self) -> Corpus:

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-_TEMPERATURES = np.geomspace(0.1, 30, 120)
+_TEMPERATURES = 2 ** np.arange(-3.25, 5, 1 / 16)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -33,8 +33,16 @@ class Calibration(msgspec.Struct, frozen=True):
     temperature: float = 1.0
     partner_weight: float = 0.0  # of the partner's calibrated logits
     threshold: float = 0.5  # as many validation posts are above it as were right
+    seen_temperature: float = 1.0  # on top of the other, for posts that it taught itself on
     close_call: float = 0.0  # 8-bit arithmetic may flip a lead in logits smaller than this
 
     def expected_accuracy(self, confidence: np.ndarray) -> np.ndarray:
         """Averaged over posts, this estimates their accuracy."""
         return (confidence + (confidence > self.threshold)) / 2
+
+    def humbled(self, logits: np.ndarray, accuracy: float) -> "Calibration":
+        """With the least `seen_temperature` at which these posts promise only that accuracy."""
+        for temperature in _TEMPERATURES[_TEMPERATURES >= 1]:
+            if self.expected_accuracy(softmax(logits / temperature).max(axis=1)).mean() <= accuracy:
+                break
+        return msgspec.structs.replace(self, seen_temperature=float(temperature))

@@ -13,6 +13,7 @@ from safetensors.numpy import load, save
 from tadcli.errors import TadError
 from tadcli.models import store
 from tadcli.models.calibration import Calibration
+from tadcli.models.encoders import BUILT_IN, PRETRAINED
 from tadcli.models.seen import Seen
 from tadcli.models.store import Files, nested, within
 from tadcli.models.tokenizers import Reading, Tokenizer, open_tokenizer
@@ -70,6 +71,8 @@ class Model:
     @classmethod
     def from_files(cls, files: Files) -> "Model":
         card = msgspec.json.decode(files[store.INDEX], type=Card)
+        if card.architecture not in BUILT_IN + PRETRAINED:
+            raise ValueError(f"unknown architecture {card.architecture!r}")
         topics, partner = within("vae", files), within("partner", files)
         model = cls(
             card,

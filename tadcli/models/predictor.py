@@ -10,6 +10,7 @@ import numpy as np
 from tadcli.models.calibration import margins, softmax
 from tadcli.models.model import Model
 from tadcli.models.runtime import open_runtime
+from tadcli.models.seen import Mark
 from tadcli.models.store import within
 from tadcli.progress import log
 from tadcli.records.jsonl import batched
@@ -65,9 +66,11 @@ class Predictor:
         moved = np.take_along_axis(rough - exact, np.argsort(exact, axis=1)[:, -2:], axis=1)
         return float(np.sqrt(np.mean(np.diff(moved) ** 2)))
 
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        """(posts, classes), in the order of the model's labels."""
-        return softmax(self.read(texts)[1])
+    def probabilities(self, texts: Sequence[str], marks: list[Mark] | None = None) -> np.ndarray:
+        """(posts, classes), in the order of the model's labels. `marks` spares looking them up."""
+        seen = [mark == "text" for mark in marks or self.model.seen.marks(texts)]
+        temperature = np.where(seen, self.model.card.calibration.seen_temperature, 1)
+        return softmax(self.read(texts)[1] / temperature[:, None])
 
     def annotate(
         self, records: list[Record], where: Callable[[Record], bool] | None = None
@@ -80,14 +83,15 @@ class Predictor:
         if not records:
             return []
         card, texts = self.model.card, [record["text"] for record in records]
-        probabilities = self.probabilities(texts)
+        marks = self.model.seen.marks(texts)
+        probabilities = self.probabilities(texts, marks)
         confidence = probabilities.max(axis=1)
         columns = zip(
             records,
             probabilities.argmax(axis=1).tolist(),
             confidence.round(4).tolist(),
             card.calibration.expected_accuracy(confidence).round(4).tolist(),
-            self.model.seen.marks(texts),
+            marks,
             strict=True,
         )
         labels, name = card.labels, card.name

@@ -8,6 +8,8 @@ from safetensors.numpy import load, save
 
 from tadcli.records.record import text_hash
 
+Mark = str | bool
+
 
 def _hashes(texts: Iterable[str] = ()) -> np.ndarray:
     return np.fromiter(map(text_hash, texts), np.uint64)
@@ -29,7 +31,7 @@ class Seen:
     def __or__(self, other: "Seen") -> "Seen":
         return Seen(np.union1d(self.texts, other.texts), np.union1d(self.labels, other.labels))
 
-    def marks(self, texts: Sequence[str]) -> list[str | bool]:
+    def marks(self, texts: Sequence[str]) -> list[Mark]:
         """For each post: "label" if its label was used, "text" if only its text, else False."""
         hashes = _hashes(texts)
         by_label, by_text = _among(hashes, self.labels), _among(hashes, self.texts)

@@ -151,7 +151,7 @@ def split_blocks(file: str, chunks: Iterable[bytes]) -> Iterator[Block]:
         if end:
             data, rest = rest + memoryview(chunk)[:end], chunk[end:]
             yield Block(file, line, data)
-            line += data.count(b"\n")
+            line += len(data) - len(data.replace(b"\n", b""))  # several times faster than count
         else:
             rest += chunk
     if rest:

@@ -57,12 +57,6 @@ def text_hash(text: str) -> int:
     return int.from_bytes(blake2b(plain.encode(errors="replace"), digest_size=8).digest(), "little")
 
 
-def draw(text: str, seed: int) -> float:
-    """A number in [0, 1) that depends only on the post and the seed."""
-    key = f"{seed}:{text_hash(text)}".encode()
-    return int.from_bytes(blake2b(key, digest_size=6).digest(), "little") / 2**48
-
-
 def slice_order(name: str) -> list[str | int]:
     """A sort key that puts t2 before t10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from random import Random
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import log
-from tadcli.records.record import Record, class_key, draw, label_of
+from tadcli.records.record import Record, class_key, label_of
+from tadcli.records.sampling import draw
 from tadcli.study.state import State
 
 Guesses = list[str | None]  # None where the post is not scored
@@ -72,7 +74,7 @@ class Trial:
 
         def make() -> tuple[list[str], list[str]]:
             posts = {r["text"]: label for r in self.records if (label := label_of(r))}
-            mixed = sorted(posts.items(), key=lambda pair: draw(pair[0], self.settings.seed))
+            mixed = Random(self.settings.seed).sample(list(posts.items()), len(posts))
             size = min(len(self._history.train) + len(self._history.val), len(mixed) - 1)
             corpus = gather({"text": text, "label": label} for text, label in mixed[-size:])
             test = Labelled.of(mixed[:-size][: sum(r["slice"] == self.last for r in self.scored)])

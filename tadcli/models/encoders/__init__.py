@@ -11,6 +11,4 @@ PRETRAINED = ("bert", "transformer")  # chosen by a downloaded model's configura
 
 
 def encoder_class(architecture: str) -> "type[Encoder]":
-    if architecture not in BUILT_IN + PRETRAINED:
-        raise ValueError(f"unknown architecture {architecture!r}")
     return importlib.import_module(f"{__name__}.{architecture}").ENCODER
