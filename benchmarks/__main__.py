@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import multiprocessing
 import pkgutil
 import tempfile
 from pathlib import Path
@@ -21,5 +22,16 @@ args = parser.parse_args()
 
 args.work.mkdir(parents=True, exist_ok=True)
 bench = Bench(args.data.resolve(), args.work.resolve(), tuple(args.sizes), tuple(args.tasks))
-for job in args.only:
+
+
+def run(job: str) -> None:
     importlib.import_module(f"benchmarks.{job}").run(bench)
+
+
+for job in args.only:
+    # A command's peak memory starts from its parent's, so no job's imports may reach the next.
+    process = multiprocessing.get_context("fork").Process(target=run, args=(job,))
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise SystemExit(f"The {job} benchmark failed.")

@@ -37,8 +37,8 @@ def read(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def accuracy(predictions: Path, period: str = "t4") -> float:
-    posts = [post for post in read(predictions) if post["slice"] == period]
+def accuracy(predictions: Path, periods: tuple[str, ...] = ("t4",)) -> float:
+    posts = [post for post in read(predictions) if post["slice"] in periods]
     return sum(post["prediction"] == post["label"] for post in posts) / len(posts)
 
 

@@ -17,30 +17,32 @@ def precision() -> str:
 
 def race(bench: Bench, method: str, encoder: str, rate: float, tasks: tuple[str, ...]) -> None:
     ours = "train" if method == "train" else f"adapt --method {method}"
-    short = encoder.split("/")[-1]
-    results: dict[str, list[tuple[Timing, float]]] = {}
+    short, out = encoder.split("/")[-1], bench.work / "predicted.jsonl"
+    results: dict[str, list[tuple[Timing, float, float]]] = {}
+
+    def show(job: str, chosen: slice) -> None:
+        mine = None
+        for tool, runs in results.items():
+            timings, earlier, last = zip(*runs[chosen], strict=True)
+            total = Timing(sum(t.seconds for t in timings), max(t.megabytes for t in timings))
+            note = f"t1 to t3 {mean(earlier):.1%}, t4 {mean(last):.1%}"
+            bench.show(f"{method} {job}, {short}", tool, total, mine, note)
+            mine = total
+
     for task in tasks:
-        posts, out = bench.sliced(task).name, bench.work / "predicted.jsonl"
-        model = f"{task}.{method}.{short}"
+        posts, model = bench.sliced(task).name, f"{task}.{method}.{short}"
         theirs = f"{peer('trainer')} {posts} {encoder} {rate} {precision()} {method}"
         commands = {
             "tadcli": f"tadcli {ours} --encoder {encoder} --save {model} {posts}",
             f"Trainer, {precision()}": theirs,
         }
         for tool, command in commands.items():
-            timing, score = bench.time(f"{command} > {out.name}"), accuracy(out)
-            results.setdefault(tool, []).append((timing, score))
-            mine = None if tool == "tadcli" else results["tadcli"][-1][0]
-            bench.show(f"{method} {task}, {short}", tool, timing, mine, f"t4 {score:.1%}")
+            timing = bench.time(f"{command} > {out.name}")
+            scores = accuracy(out, ("t1", "t2", "t3")), accuracy(out)
+            results.setdefault(tool, []).append((timing, *scores))
+        show(task, slice(-1, None))
     if len(tasks) > 1:
-        totals = {
-            tool: Timing(sum(t.seconds for t, _ in runs), max(t.megabytes for t, _ in runs))
-            for tool, runs in results.items()
-        }
-        for tool, runs in results.items():
-            note = f"mean t4 {mean(score for _, score in runs):.1%}"
-            mine = None if tool == "tadcli" else totals["tadcli"]
-            bench.show(f"{method} all tasks, {short}", tool, totals[tool], mine, note)
+        show("all tasks", slice(None))
 
 
 def run(bench: Bench) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @dataclass
 class Checkpoints:
     folder: Path
-    every_seconds: float = 10  # shorter work is quicker redone than written down
+    every_seconds: float = 30  # shorter work is quicker redone than written down
     _used: set[Path] = field(default_factory=set)
     _last: float = field(default_factory=time.monotonic)
 

@@ -32,8 +32,9 @@ def words(text: str) -> list[str]:
     for run, word in _TOKEN.findall(plain):
         if word:
             found.append(word.removesuffix("'s"))
-        elif run:
-            found.extend(WordBreaker(run, ""))
+        elif run:  # NFKC takes a vowel of Thai and Lao apart, but their dictionaries have it whole
+            whole = run.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
+            found.extend(WordBreaker(whole, ""))
     return found
 
 

@@ -19,6 +19,7 @@ from tadcli.progress import track
 from tadcli.text.tokens import Tokens
 
 STATE_BUDGET = 2**29  # numbers; past this, the frozen layers run again each epoch
+ROW_STEP = 32  # every new shape of product costs a kernel, compiled and kept, so shapes must recur
 
 Grid = tuple[Tensor, Tensor, Tensor]  # from tokens to the padded grid, back again, and the mask
 
@@ -120,14 +121,15 @@ class Bert(Encoder):
     def _grid(self, tokens: Tokens) -> Grid:
         places, real = padded(tokens)
         mask = np.where(real, 0, -1e9).astype(np.float32)[:, None, None]
-        spread, back = self.on_device(places.ravel()), self.on_device(np.flatnonzero(real))
-        return spread, back, self.on_device(mask)
+        back = np.pad(np.flatnonzero(real), (0, -len(tokens.ids) % ROW_STEP))
+        return self.on_device(places.ravel()), self.on_device(back), self.on_device(mask)
 
     def _through(self, layers: Iterable[nn.Module], x: Tensor, tokens: Tokens) -> Tensor:
         grid = self._grid(tokens)
+        x = functional.pad(x, (0, 0, 0, len(grid[1]) - len(x)))
         for layer in layers:
             x = layer(x, grid)
-        return x
+        return x[: len(tokens.ids)]
 
 
 ENCODER = Bert
