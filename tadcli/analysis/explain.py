@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,12 +48,12 @@ class _Explainer:
         if len(parts) > MAX_PIECES:
             parts[MAX_PIECES:] = ["".join(parts[MAX_PIECES:])]
         weights = self._occlusion(parts, self.model.card.labels.index(said["prediction"]))
-        attention = self._attention(parts) or [None] * len(parts)
+        attention = self._attention(parts) or []
         return {
             **{field: said[field] for field in ("model", "prediction", "confidence")},
             "words": [
                 {"text": part, "weight": weight, "attention": share}
-                for part, weight, share in zip(parts, weights, attention, strict=True)
+                for part, weight, share in zip_longest(parts, weights, attention)
             ],
             "topics": self._topics(text),
         }

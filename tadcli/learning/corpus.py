@@ -26,6 +26,7 @@ from tadcli.records.times import BadTime, format_time, parse_time
 MIN_POSTS = 10
 MAX_CLASSES = 1000
 VAL_SHARE = 0.1
+_LEARNED_OF_TRANS = ("text", "created_at", "pseudo_label")
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,7 @@ def newer_posts(
         if (key := text_hash(record["text"])) not in taken:
             taken.add(key)
             total += 1
-            post = {f: record[f] for f in ("text", "created_at", "pseudo_label") if f in record}
+            post: Record = {name: record[name] for name in _LEARNED_OF_TRANS if name in record}
             heapq.heappush(kept, (-draw(record["text"], seed), total, post))
             if limit and len(kept) > limit:
                 taken.remove(text_hash(heapq.heappop(kept)[2]["text"]))

@@ -122,7 +122,7 @@ def _run(
     with nullcontext() if address else _private_ray():
         import ray.data
 
-        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         try:
             ray.init(address or "local", include_dashboard=None if address else False, **quiet)
             logging.getLogger("ray.data").setLevel(logging.ERROR)

@@ -41,8 +41,11 @@ class Calibration(msgspec.Struct, frozen=True):
         return (confidence + (confidence > self.threshold)) / 2
 
     def humbled(self, logits: np.ndarray, accuracy: float) -> "Calibration":
-        """With the least `seen_temperature` at which these posts promise only that accuracy."""
-        for temperature in _TEMPERATURES[_TEMPERATURES >= 1]:
-            if self.expected_accuracy(softmax(logits / temperature).max(axis=1)).mean() <= accuracy:
-                break
-        return msgspec.structs.replace(self, seen_temperature=float(temperature))
+        """With the `seen_temperature` at which these posts promise only that accuracy."""
+
+        def miss(temperature: float) -> float:
+            confidence = softmax(logits / temperature).max(axis=1)
+            return abs(self.expected_accuracy(confidence).mean() - accuracy)
+
+        best = min(_TEMPERATURES[_TEMPERATURES >= 1], key=miss)
+        return msgspec.structs.replace(self, seen_temperature=float(best))

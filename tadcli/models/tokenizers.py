@@ -1,7 +1,7 @@
 """Text to token ids, for each kind of encoder. None of them needs torch."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -129,8 +129,8 @@ class Ngrams(_Listed):
     def __init__(self, reading: Reading, files: Files) -> None:
         super().__init__(reading, files)
         self._is_word = np.array([not name.startswith("~") for name in self.names])
-        pairs = [(*name.split(" "), i) for i, name in enumerate(self.names) if " " in name]
-        keyed = [(self.index[a] << 32 | self.index[b], i) for a, b, i in pairs]
+        pairs = [(name.split(" "), i) for i, name in enumerate(self.names) if " " in name]
+        keyed = [(self.index[a] << 32 | self.index[b], i) for (a, b), i in pairs]
         self._pair_keys, self._pair_ids = np.array(sorted([*keyed, (2**62, 0)])).T.copy()
 
     def _piece(self, piece: str) -> list[int]:
@@ -152,7 +152,7 @@ class Ngrams(_Listed):
         return Tokens.packed(ids, tokens.lengths + np.bincount(posts[known], minlength=len(tokens)))
 
 
-TOKENIZERS = {
+TOKENIZERS: dict[str, Callable[[Reading, Files], Tokenizer]] = {
     "subwords": Subwords,
     "python-subwords": PythonSubwords,
     "words": Words,

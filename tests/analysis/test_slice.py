@@ -9,10 +9,10 @@ from shell import jsonl, parse, sh
 
 from tadcli.analysis import ordering
 from tadcli.analysis.periods import periods_of
-from tadcli.analysis.sampling import draws
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
 from tadcli.records.jsonl import Source
+from tadcli.records.sampling import draws
 
 
 def posts(hours, label="a"):

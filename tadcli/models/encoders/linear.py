@@ -54,7 +54,7 @@ class Linear(Encoder):
         if not known:
             raise TadError("The posts hold no words to learn from, only links or mentions.")
         grams = common_words(texts, split=_grams, min_posts=2, limit=MAX_OF_EACH)
-        names = [*vocabulary_of(base and base.tokenizer), *known, *grams]
+        names = [*vocabulary_of(base.tokenizer if base else None), *known, *grams]
         tokenizer = Ngrams(reading, Ngrams.listing(names + _common_pairs(texts, known)))
         size = len(tokenizer.names)
         posts = np.bincount(bags(tokenizer(texts), size).indices, minlength=size)

@@ -75,7 +75,9 @@ class Lstm(Encoder):
         known = common_words(texts, min_posts=1 if settings.vectors else 2, limit=MAX_WORDS)
         if not known:
             raise TadError("No word occurs in two posts, so the LSTM has no vocabulary.")
-        tokenizer = Words(reading, Words.listing(vocabulary_of(base and base.tokenizer) + known))
+        tokenizer = Words(
+            reading, Words.listing(vocabulary_of(base.tokenizer if base else None) + known)
+        )
         if base:
             weights = within("encoder", base.weights)
             table = weights["words"]

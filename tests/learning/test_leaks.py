@@ -1,0 +1,62 @@
+"""No future label, and no test text, reaches a model."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from tadcli.learning.corpus import gather, newer_posts
+from tadcli.learning.methods import adapt, train, train_vae
+from tadcli.models.predictor import Predictor
+from tadcli.models.settings import METHODS, Settings
+
+
+def scrambled(records):
+    rng = random.Random(0)
+    for record in map(dict, records):
+        if record["split"] in ("trans", "test"):
+            record["label"] = rng.choice(["praise", "COMPLAINT", "never seen"])
+        if record["split"] == "test":
+            record["text"] = f"other words entirely {rng.randrange(5)}"
+        yield record
+
+
+def learn(method, records, settings):
+    return train(records, settings) if method == "train" else adapt(records, method, settings)
+
+
+@pytest.mark.parametrize("encoder", ["bert", "linear", "lstm"])
+@pytest.mark.parametrize("method", ["train", *METHODS])
+def test_saved_files_ignore_future_labels_and_test_text(method, encoder, few, quick):
+    settings = replace(quick, epochs=1, encoder=quick.encoder if encoder == "bert" else encoder)
+    honest, other = learn(method, few, settings), learn(method, scrambled(few), settings)
+    assert honest.files() == other.files()
+    assert honest.card == other.card
+
+
+def test_the_vae_ignores_val_and_test_text(few, quick):
+    changed = [{**r, "text": "zebra zebra"} if r["split"] in ("val", "test") else r for r in few]
+    assert train_vae(few, quick).files() == train_vae(changed, quick).files()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_what_may_be_learned_does_change_the_weights(method, few, quick):
+    changed = [{**r, "text": f"{r['text']} ferry"} if r["split"] == "trans" else r for r in few]
+    assert adapt(few, method, quick).checksum() != adapt(changed, method, quick).checksum()
+
+
+def test_a_later_slice_is_no_history_even_without_its_split(few):
+    bare = [{key: value for key, value in r.items() if key != "split"} for r in few]
+    corpus = gather(bare)
+    assert {*corpus.train.texts, *corpus.val.texts} == {
+        r["text"] for r in few if r["slice"] == "t0"
+    }
+    assert all("label" not in post for post in newer_posts(bare))
+
+
+def test_a_model_knows_what_it_and_its_ancestors_learned(drifting, linear_model):
+    later = [r for r in drifting if r["slice"] != "t0" or int(r["id"][1:]) % 2]
+    model = adapt(later, "pl", Settings(), model=linear_model)
+    marks = {(post["split"], post["seen"]) for post in Predictor(model).annotate(drifting)}
+    assert marks >= {("train", "label"), ("val", "label"), ("trans", "text"), ("test", False)}
+    assert not marks & {("train", False), ("val", False), ("train", "text"), ("trans", False)}

@@ -1,0 +1,95 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from shell import jsonl, parse, sh
+from tiny import accuracy
+
+from tadcli.errors import TadError
+from tadcli.learning import workshop
+from tadcli.learning.methods import adapt
+from tadcli.models.model import Model
+from tadcli.models.settings import Settings
+from tadcli.study import ANALYSES, RUNS
+from tadcli.study.experiment import study
+
+SETTINGS = Settings("linear", epochs=3, topics=4)
+EVERYTHING = {"seeds": 2, "analyses": ANALYSES, "static": True}
+
+
+@pytest.fixture(scope="module")
+def finished(few, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return folder, study(few, SETTINGS, state=folder, **EVERYTHING)
+
+
+def cell(rows, method, period="t4"):
+    (row,) = (
+        r for r in rows if (r["kind"], r.get("method"), r.get("slice")) == ("study", method, period)
+    )
+    return row
+
+
+def test_table_2_has_every_method_with_paired_gains(finished):
+    rows = finished[1]
+    base = cell(rows, "train")
+    for method in set(RUNS) - {"train"}:
+        row = cell(rows, method)
+        assert row["gain"] == pytest.approx(row["accuracy"] - base["accuracy"])
+        assert row["gain_low"] <= row["gain"] <= row["gain_high"] and row["seeds"] == 2
+    assert cell(rows, "ceiling")["gain_low"] > 0
+    assert cell(rows, "train", "test")["accuracy"] > base["accuracy"]
+    assert len([row for row in rows if row["kind"] == "analysis"]) == 8 + 4 + 6
+
+
+def test_ceilings_are_marked_and_never_saved(finished, few):
+    folder, rows = finished
+    marked = {row.get("condition") or row["method"] for row in rows if row["ceiling"]}
+    assert marked == {"ceiling", "right only", "wrong only", "train"}
+    assert {row["slice"] for row in rows if row["method"] == "ceiling"} == {"t0", "t4"}
+    later = [post["text"] for post in few if post["slice"] != "t0"]
+    saved = [path.parent for path in folder.rglob("model.json") if path.parent.name != "topics"]
+    assert saved and not any("label" in Model.load(path).seen.marks(later) for path in saved)
+
+
+@pytest.mark.parametrize("method", ["auto", "jpv", "vae"])
+def test_a_study_measures_what_adapt_does(method, few, tmp_path):
+    rows = study(few, SETTINGS, state=tmp_path, seeds=1, methods=[method])
+    assert cell(rows, method)["accuracy"] == accuracy(adapt(few, method, SETTINGS), few)
+
+
+def test_a_rerun_does_only_what_is_missing(finished, few, tmp_path, monkeypatch):
+    folder = shutil.copytree(finished[0], tmp_path / "study")
+    (folder / "seed-1/jpv.json").unlink()
+    stages, fit = [], workshop.fit
+    monkeypatch.setattr(workshop, "fit", lambda *args: stages.append(args[4]) or fit(*args))
+    monkeypatch.setattr(workshop, "fit_topics", None)
+    assert study(few, SETTINGS, state=folder, **EVERYTHING) == finished[1]
+    assert [stage.joint for stage in stages] == [True]
+
+
+def test_a_folder_serves_one_study(finished, few):
+    with pytest.raises(TadError, match="differs in its posts"):
+        study(few[1:], SETTINGS, state=finished[0])
+    with pytest.raises(TadError, match="differs in its epochs"):
+        study(few, Settings("linear", topics=4), state=finished[0])
+
+
+def test_a_study_of_format_1_opens_whole(tmp_path, monkeypatch):
+    stored = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "stored")
+    monkeypatch.setattr(workshop, "fit", None)
+    posts = parse((stored / "posts.jsonl").read_bytes())
+    rows = study(posts, SETTINGS, state=stored / "state", seeds=1, methods=["pl"])
+    assert rows == [pytest.approx(row) for row in parse((stored / "rows.jsonl").read_bytes())]
+
+
+def test_the_command_slices_searches_and_feeds_the_report(few, tmp_path):
+    bare = jsonl({key: post[key] for key in ("text", "label", "created_at")} for post in few)
+    command = "tadcli study --ratio 0.5 --encoder linear --seeds 1 --method pl --search"
+    sh(f"{command} | tee rows.jsonl | tadcli report -o study.html", tmp_path, bare)
+    tried = [
+        row for row in parse((tmp_path / "rows.jsonl").read_bytes()) if row["kind"] == "search"
+    ]
+    (best,) = (row for row in tried if row["best"])
+    assert len(tried) == 6 and best["val_accuracy"] == max(row["val_accuracy"] for row in tried)
+    assert "methods compared" in (tmp_path / "study.html").read_text()
