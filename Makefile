@@ -1,0 +1,29 @@
+PYTHON ?= python3
+INSTALL = $(PYTHON) -m venv .venv && .venv/bin/pip install --quiet --constraint .ci/constraints.txt
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test lint generated
+
+demo: .venv/.core
+	mkdir -p demo
+	cd demo && ENCODER=linear ../examples/tour.sh ../examples/posts.jsonl
+
+test: .venv/.dev
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.dev
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+
+generated: .venv/.core
+	.venv/bin/python docs/generate.py
+
+.venv/.core: pyproject.toml .ci/constraints.txt
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml .ci/constraints.txt
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.core
