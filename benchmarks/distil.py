@@ -3,13 +3,13 @@
 from statistics import mean
 
 from benchmarks.harness import Bench, accuracy, peer
-from benchmarks.predict import MOST_POSTS, adapted, onnx_peer
+from benchmarks.predict import MOST_POSTS, onnx_peer, trained
 
 
 def run(bench: Bench) -> None:
     fasttext, scores = peer("predict_fasttext"), []
     for task in bench.tasks:
-        posts, big = bench.sliced(task).name, adapted(bench, task)
+        posts, big = bench.sliced(task).name, trained(bench, task)
         teach = f"tadcli pseudolabel --model {big} {posts} | tadcli adapt --encoder linear"
         bench.made(f"{task}.small", f"{teach} --save {task}.small")
         bench.made(f"{task}.bin", f"{fasttext} fit {task}.bin {posts}")

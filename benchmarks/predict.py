@@ -6,9 +6,14 @@ from tadcli.models.settings import DEFAULT_ENCODER
 MOST_POSTS = 5_000
 
 
-def adapted(bench: Bench, task: str) -> str:
-    name = f"{task}.auto"
-    return bench.made(name, f"tadcli adapt --save {name} {bench.sliced(task).name}").name
+def training(bench: Bench, task: str, command: str) -> str:
+    name = f"{task}.{command}"
+    return f"tadcli {command} --save {name} {bench.sliced(task).name} -o {name}.jsonl"
+
+
+def trained(bench: Bench, task: str, command: str = "adapt") -> str:
+    """The folder of a task's model. Its predictions lie beside it, as a JSONL file."""
+    return bench.made(f"{task}.{command}.jsonl", training(bench, task, command)).stem
 
 
 def onnx_peer(bench: Bench) -> str:
@@ -17,7 +22,7 @@ def onnx_peer(bench: Bench) -> str:
 
 
 def run(bench: Bench) -> None:
-    ours, onnx = f"tadcli predict --model {adapted(bench, bench.tasks[0])}", onnx_peer(bench)
+    ours, onnx = f"tadcli predict --model {trained(bench, bench.tasks[0])}", onnx_peer(bench)
     one = bench.posts(1).name
     script = {"transformers pipeline": f"{peer('predict_pipeline')} onnx {one}"}
     bench.compare("predict 1 post", f"{ours} {one}", script)
@@ -32,7 +37,7 @@ def run(bench: Bench) -> None:
 
     for task in bench.tasks:
         latest = f"""grep '"slice":"t4"' {bench.sliced(task).name}"""
-        command = f"{latest} | tadcli predict --model {adapted(bench, task)}"
+        command = f"{latest} | tadcli predict --model {trained(bench, task)}"
         bench.time(f"{command} > fast.jsonl && {command} --exact > exact.jsonl")
         fast, exact = bench.work / "fast.jsonl", bench.work / "exact.jsonl"
         same = [
