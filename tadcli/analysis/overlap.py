@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from tadcli.analysis.ordering import SortedLines
-from tadcli.analysis.periods import UNDATED, Periods, Placed
+from tadcli.analysis.periods import Periods, Placed, without_stubs
 from tadcli.errors import TadError
-from tadcli.progress import log, track
+from tadcli.progress import track
 from tadcli.records.columns import Columns
 from tadcli.records.record import Record, Row
 from tadcli.text.tokens import Tokens
@@ -96,9 +96,7 @@ def _samples(
 
 
 def _comparable(names: list[str], sizes: np.ndarray) -> list[int]:
-    """A stub of a period is left out, because every sample would shrink to its size."""
-    least = max(2, min(np.median(sizes) / 5, 1_000))
-    kept = [i for i, name in enumerate(names) if sizes[i] >= least and name != UNDATED]
+    kept = without_stubs(names, sizes)  # or every sample would shrink to a stub's size
     if len(kept) < 2:
         raise TadError(
             "overlap needs two periods with at least two posts each. Cut the posts with "
@@ -109,9 +107,6 @@ def _comparable(names: list[str], sizes: np.ndarray) -> list[int]:
             f"{len(kept):,} periods are more than the limit of {MAX_PERIODS}. "
             "Choose a longer --every, or fewer --slices."
         )
-    if left := [f"{name} ({sizes[i]:,})" for i, name in enumerate(names) if i not in kept]:
-        listed = ", ".join(left[:8]) + ", ..." * (len(left) > 8)
-        log.info(f"Left out, for too few posts or no date: {listed}.")
     return kept
 
 

@@ -64,6 +64,16 @@ def unit_for(days: Mapping[int, int]) -> str:
     return chosen or UNITS[-1]
 
 
+def without_stubs(names: list[str], sizes: np.ndarray) -> list[int]:
+    """The numbers of the periods that are dated, and full enough to compare with the others."""
+    least = max(2, min(np.median(sizes) / 5, 1_000))
+    kept = [i for i, name in enumerate(names) if sizes[i] >= least and name != UNDATED]
+    if left := [f"{name} ({sizes[i]:,})" for i, name in enumerate(names) if i not in kept]:
+        listed = ", ".join(left[:8]) + ", ..." * (len(left) > 8)
+        log.info(f"Left out, for too few posts or no date: {listed}.")
+    return kept
+
+
 class Periods:
     """Places posts as they stream by, and names the periods once the whole span is known."""
 

@@ -2,13 +2,13 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from itertools import combinations
-from statistics import NormalDist
+from itertools import combinations, product
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.stats import fisher_exact
 
-from tadcli.analysis.periods import UNDATED, periods_of
+from tadcli.analysis.periods import periods_of, without_stubs
 from tadcli.errors import TadError
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
@@ -48,7 +48,7 @@ def track_topics(
     if not posts.any():
         raise TadError("The posts hold none of the VAE's words. Leave out --vae to fit a new one.")
 
-    dated = [i for i, name in enumerate(names) if name != UNDATED and posts[:, i].any()]
+    dated = without_stubs(names, posts.sum(axis=0))
     rows: list[Row] = [
         {
             "kind": "topic",
@@ -60,7 +60,7 @@ def track_topics(
         }
         for topic, words in enumerate(model.card.top_words)
     ]
-    rows += _courses(posts, counts, names, model)
+    rows += _courses(posts, counts, names, dated, model)
     sample = _sample(records, len(periods), COHERENCE_SAMPLE, settings.seed)
     return [*rows, _quality(model, sample)]
 
@@ -109,22 +109,21 @@ def _trend(posts: np.ndarray, topic: int) -> str | None:
     """From the first period to the last, if chance would hardly do that to any of the topics."""
     if posts.shape[1] < 2:
         return None
-    (then, now), totals = posts[topic, [0, -1]], posts[:, [0, -1]].sum(axis=0)
-    before, after, pooled = then / totals[0], now / totals[1], (then + now) / totals.sum()
-    noise = np.sqrt(pooled * (1 - pooled) * (1 / totals).sum())
-    if abs(after - before) <= noise * NormalDist().inv_cdf(1 - 0.005 / len(posts)):
+    own, totals = posts[topic, [0, -1]], posts[:, [0, -1]].sum(axis=0)
+    if fisher_exact([own, totals - own]).pvalue >= 0.01 / len(posts):
         return None
+    before, after = own / totals
     if after >= TREND_RATIO * before:
         return "emerging"
     return "fading" if before >= TREND_RATIO * after else None
 
 
 def _courses(
-    posts: np.ndarray, counts: csr_array, names: list[str], model: TopicModel
+    posts: np.ndarray, counts: csr_array, names: list[str], dated: list[int], model: TopicModel
 ) -> Iterator[Row]:
     """A topic's words in a period are those that its posts there use more than all posts do."""
     usual = counts.sum(axis=0) / posts.sum()
-    for topic, period in np.ndindex(posts.shape):
+    for topic, period in product(range(len(model)), dated):
         cell = topic * len(names) + period
         span = slice(*counts.indptr[cell : cell + 2])
         words, used = counts.indices[span], counts.data[span]
@@ -134,7 +133,7 @@ def _courses(
             "kind": "topic_slice",
             "topic": topic,
             "slice": names[period],
-            "share": float(posts[topic, period] / max(1, posts[:, period].sum())),
+            "share": float(posts[topic, period] / posts[:, period].sum()),
             "words": [model.words[words[i]] for i in order if marked[i] > 0],
         }
 

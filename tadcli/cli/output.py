@@ -110,5 +110,5 @@ def _table(console: "Console", items: list[Record]) -> None:
     columns = list(dict.fromkeys(field for item in items for field in item))
     table = Table(*map(printable, columns), box=box.SIMPLE_HEAD)
     for item in items:
-        table.add_row(*(printable(str(item.get(column, ""))) for column in columns))
+        table.add_row(*("" if x is None else printable(str(x)) for x in map(item.get, columns)))
     console.print(table)

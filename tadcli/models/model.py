@@ -74,7 +74,7 @@ class Model:
         if card.architecture not in BUILT_IN + PRETRAINED:
             raise ValueError(f"unknown architecture {card.architecture!r}")
         topics, partner = within("vae", files), within("partner", files)
-        model = cls(
+        return cls(
             card,
             open_tokenizer(card.reading, within("text", files)),
             load(files["weights.safetensors"]),
@@ -82,9 +82,6 @@ class Model:
             cls.from_files(partner) if partner else None,
             Seen.from_bytes(files["seen.safetensors"]),
         )
-        if len(card.labels) != len(model.weights["head.bias"]):
-            raise ValueError("its labels do not match its weights")
-        return model
 
     def save(self, folder: str | Path) -> None:
         store.write_folder(folder, self.KIND, self.card, self.files())

@@ -4,6 +4,7 @@
 beside the old one's files, and takes over when `model.json` is replaced.
 """
 
+import json
 import re
 import zlib
 from collections.abc import Iterator, Mapping
@@ -31,6 +32,7 @@ class _Version(msgspec.Struct):
 class _Index(_Version):
     kind: str
     files: dict[str, str]
+    checksum: str  # of the other fields
 
 
 def nested(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,6 +48,11 @@ def within(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
 def _stored_name(name: str, content: bytes) -> str:
     stem, _, suffix = name.rpartition(".")
     return f"{stem}.{zlib.crc32(content):08x}.{suffix}"
+
+
+def _checksum(index: dict[str, Any]) -> str:
+    fields = {name: value for name, value in index.items() if name != "checksum"}
+    return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
 
 
 def _index(folder: Path) -> _Index:
@@ -74,6 +81,8 @@ def read_folder(path: str | Path) -> tuple[str, Files]:
     folder = Path(path)
     index = _index(folder)
     files = {INDEX: (folder / INDEX).read_bytes()}
+    if _checksum(json.loads(files[INDEX])) != index.checksum:
+        raise damaged(folder, f"{INDEX} does not match its checksum")
     for name, stored in index.files.items():
         if not (_OURS.fullmatch(stored) and (folder / stored).is_file()):
             raise damaged(folder, f"{stored} is missing")
@@ -104,6 +113,8 @@ def write_folder(path: str | Path, kind: str, card: msgspec.Struct, files: Files
     obsolete = _replaceable(folder, kind)
     stored = {name: _stored_name(name, content) for name, content in files.items()}
     index = {"tadcli_format": FORMAT_VERSION, "kind": kind, **msgspec.to_builtins(card)}
+    index["files"] = stored
+    index["checksum"] = _checksum(index)
     folder.mkdir(parents=True, exist_ok=True)
     added = {name for name in stored.values() if not (folder / name).exists()}
     try:
@@ -111,7 +122,7 @@ def write_folder(path: str | Path, kind: str, card: msgspec.Struct, files: Files
             with atomic_write(folder / stored[name]) as stream:
                 stream.write(content)
         with atomic_write(folder / INDEX) as stream:
-            stream.write(msgspec.json.format(msgspec.json.encode(index | {"files": stored})))
+            stream.write(msgspec.json.format(msgspec.json.encode(index)))
     except Exception:
         for name in added:
             (folder / name).unlink(missing_ok=True)

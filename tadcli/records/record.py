@@ -36,8 +36,8 @@ def label_of(record: Record) -> str | None:
 
 
 def class_key(label: str) -> str:
-    """Equal for the spellings of one class, such as `Favor` and `FAVOR`."""
-    return unicodedata.normalize("NFC", label).casefold()
+    """Equal for the spellings of one class, such as `Favor` and `FAVOR.`"""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def class_names(labels: Iterable[str]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -72,20 +71,16 @@ def _masked(value: Any, depth: int = 0) -> Any:
     return anonymise(value) if isinstance(value, str) else value
 
 
-def _key(label: str) -> str:
-    return class_key(unicodedata.normalize("NFKC", label).removesuffix("."))
-
-
 class Labels(dict[str, str]):
     """Each label's final name: renamed on request, and spelled as its class first was."""
 
     def __init__(self, relabel: Mapping[str, str]) -> None:
         self.counts: Counter[str] = Counter()
-        self._new = {_key(clean_label(old) or ""): new for old, new in relabel.items()}
-        self._spelling = {_key(new): new for new in relabel.values()}
+        self._new = {class_key(clean_label(old) or ""): new for old, new in relabel.items()}
+        self._spelling = {class_key(new): new for new in relabel.values()}
 
     def __missing__(self, label: str) -> str:
-        key = _key(label)
+        key = class_key(label)
         name = self._new[key] if key in self._new else self._spelling.setdefault(key, label)
         if key not in self._new and name != label:
             log.info(f'The label "{label}" is taken as "{name}".')
@@ -96,7 +91,7 @@ class Labels(dict[str, str]):
         if self.counts:
             shown = ", ".join(f'"{name:.40}" {n:,}' for name, n in self.counts.most_common(12))
             log.info(f"Labels ({len(self.counts):,}): {shown}{', ...' * (len(self.counts) > 12)}.")
-        if unused := self._new.keys() - set(map(_key, self)):
+        if unused := self._new.keys() - set(map(class_key, self)):
             log.warning(f"--relabel names labels that no post has: {', '.join(sorted(unused))}.")
 
 

@@ -39,8 +39,12 @@ def words(text: str) -> list[str]:
 
 
 def is_content(word: str) -> bool:
-    """Whether a word says what a post is about: no stop word, bare number or lone letter."""
-    return not (word in STOP_WORDS or word.isdigit() or (len(word) == 1 and word < "\u0530"))
+    """Whether a word says what a post is about: no stop word, bare number or lone letter.
+
+    A lone Chinese character counts as a letter: most are particles, or pieces of unknown words.
+    """
+    lone = len(word) == 1 and (word.isalpha() or word in "_©®")
+    return not (word in STOP_WORDS or word.isdigit() or lone)
 
 
 def content_words(text: str) -> list[str]:

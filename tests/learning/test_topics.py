@@ -46,6 +46,13 @@ def test_steady_topics_have_no_trend():
     assert [topic["trend"] for topic in of_kind(rows, "topic")] == [None, None]
 
 
+def test_a_stub_of_a_period_starts_no_trend():
+    stub = [{"slice": "t0", "text": " ".join(TOOLS)}] * 9
+    rows = track_topics(stub + two_subjects((0, 0.1, 0.1))[100:], settings=Settings(topics=2))
+    assert [topic["trend"] for topic in of_kind(rows, "topic")] == [None, None]
+    assert {row["slice"] for row in of_kind(rows, "topic_slice")} == {"t1", "t2"}
+
+
 def test_collapsed_topics_get_a_warning(caplog):
     rows = track_topics(two_subjects(), settings=Settings(topics=12))
     assert of_kind(rows, "topic_quality")[0]["collapsed"] and "collapsed" in caplog.text

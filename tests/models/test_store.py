@@ -41,9 +41,11 @@ def test_a_moved_model_predicts_offline_what_it_did_when_trained(few_file, tiny_
     assert {path.suffix for path in (tmp_path / "there").iterdir()} == {".json", ".safetensors"}
 
 
-def edit_index(folder, **changes):
-    index = folder / "model.json"
-    index.write_text(json.dumps(json.loads(index.read_text()) | changes))
+def edit_index(folder, signed=True, **changes):
+    index = json.loads((folder / "model.json").read_text()) | changes
+    if signed:
+        index["checksum"] = store._checksum(index)
+    (folder / "model.json").write_text(json.dumps(index))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,8 @@ def edit_index(folder, **changes):
         (lambda f: next(f.glob("text.*")).unlink(), "is missing"),
         (lambda f: os.truncate(f / "model.json", 50), "damaged"),
         (lambda f: edit_index(f, tadcli_format=2), "Upgrade tadcli"),
-        (lambda f: edit_index(f, labels=["only"]), "labels do not match"),
+        (lambda f: edit_index(f, signed=False, labels=["only"]), "checksum"),
+        (lambda f: edit_index(f, signed=False, config={"depth": None}), "checksum"),
         (lambda f: edit_index(f, labels=7), "damaged"),
         (lambda f: edit_index(f, architecture="os"), "damaged"),
         (lambda f: edit_index(f, files={"weights.safetensors": "../x.00000000.y"}), "is missing"),

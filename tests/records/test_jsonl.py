@@ -4,9 +4,12 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shell import parse, sh
+from shell import jsonl, parse, sh
 
+from tadcli.analysis.scores import evaluate
+from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
+from tadcli.learning.corpus import gather, newer_posts
 from tadcli.records.jsonl import MAX_LINE_BYTES, Block, Source, dump_lines, loads, split_blocks
 from tadcli.records.record import label_of, slice_order, text_hash
 from tadcli.records.table import protect, unprotect
@@ -91,3 +94,21 @@ def test_a_protected_cell_is_no_formula_and_comes_back(text):
 def test_repeats_share_a_hash_and_slices_sort_by_number():
     assert text_hash("Rain  today\n") == text_hash("rain today") != text_hash("raintoday")
     assert sorted(["t10", "t2", "t0"], key=slice_order) == ["t0", "t2", "t10"]
+
+
+ODD = [None, True, -1, 1e308, 10**30, "", "\ud83d", "9999-99-99", [], [None], {"a": {}}]
+
+
+@given(
+    st.sampled_from(["id", "text", "created_at", "label", "slice", "split", "prediction", "seen"]),
+    st.sampled_from(ODD),
+    st.sampled_from([lambda posts: list(slice_records(posts)), evaluate, gather, newer_posts]),
+)
+def test_an_odd_value_gets_a_result_or_a_message(few, tmp_path_factory, field, value, job):
+    posts = [{**post, "prediction": "praise"} for post in few[::4]]
+    path = tmp_path_factory.getbasetemp() / "odd.jsonl"
+    path.write_text(jsonl([*posts, posts[0] | {field: value}]))
+    try:
+        assert job(Source(path))
+    except TadError as error:
+        assert "line 76" in str(error) or "split" in str(error)

@@ -136,7 +136,7 @@ class Section:
 
 
 def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+    return "" if share is None else f"{share:z.1%}"
 
 
 def points(change: float) -> str:
