@@ -1,28 +1,36 @@
 """What 100 fresh labels add to `auto` on t4: those that `suggest` picks, and random ones of t3."""
 
-import json
 from random import Random
 from statistics import mean
 
-from benchmarks.harness import Bench, accuracy, read
+from benchmarks.harness import Bench, read
 from benchmarks.results import studied
+from tadcli.analysis.suggest import suggest
+from tadcli.learning.methods import adapt
+from tadcli.models.predictor import Predictor
+from tadcli.models.settings import Settings
 
 SEEDS, LABELS = 3, 100
 
 
-def score(bench: Bench, task: str, seed: int, arm: str) -> float:
-    posts, name = bench.sliced(task), f"{task}.{arm}-{seed}"
-    given = f"--model {task}.study/seed-{seed}/base --seed {seed} {posts.name}"
+def measure(bench: Bench, task: str, seed: int, arm: str) -> float:
+    posts = read(bench.sliced(task))
+    base = Predictor.load(bench.work / f"{task}.study/seed-{seed}/base")
     if arm == "suggested":
-        asked = bench.made(f"{name}.asked", f"tadcli suggest -n {LABELS} {given} -o {name}.asked")
-        ids = {post["id"] for post in read(asked)}
-        chosen = [post for post in read(posts) if post["id"] in ids]
+        ids = {post["id"] for post in suggest(posts, base, LABELS, seed)}
+        answers = [post for post in posts if post["id"] in ids]
     else:
-        chosen = Random(seed).sample([p for p in read(posts) if p["slice"] == "t3"], LABELS)
-    answers = ({field: post[field] for field in ("id", "text", "label")} for post in chosen)
-    (bench.work / f"{name}.labels").write_text("".join(json.dumps(a) + "\n" for a in answers))
-    adapt = f"tadcli adapt --labels {name}.labels {given} --save {task}.{arm} -o {name}.jsonl"
-    return accuracy(bench.made(f"{name}.jsonl", adapt))
+        answers = Random(seed).sample([post for post in posts if post["slice"] == "t3"], LABELS)
+    model = adapt(posts, settings=Settings(seed=seed), model=base.model, labels=answers)
+    last = Predictor(model).annotate([post for post in posts if post["slice"] == "t4"])
+    return mean(post["prediction"] == post["label"] for post in last if post["seen"] != "label")
+
+
+def score(bench: Bench, task: str, seed: int, arm: str) -> float:
+    kept = bench.work / f"{task}.{arm}-{seed}.accuracy"
+    if not kept.exists():
+        kept.write_text(str(measure(bench, task, seed, arm)))
+    return float(kept.read_text())
 
 
 def run(bench: Bench) -> None:

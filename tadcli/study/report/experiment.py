@@ -57,9 +57,11 @@ def _setup(rows: list[Study]) -> Iterator[Block]:
     title = f"{setup} setup" + (f" ({_SETUPS[setup]})" if setup in _SETUPS else "")
     ceiling = f" {_CEILING}" * any(row.ceiling for row in rows)
     if len(slices) > 1:
+        # A ceiling has no scores on the slices that it learned from, so no line may cross them.
+        drawn = (row for row in rows if not row.ceiling or row.slice == slices[-1])
         series = [
             Series(name, {row.slice: Point(row.accuracy) for row in own}, own[0].ceiling)
-            for name, own in by_method.items()
+            for name, own in grouped(drawn, _name).items()
         ]
         yield Lines("study", f"Accuracy over time: {setup} setup", slices, series)
 

@@ -222,7 +222,7 @@ def _account(reading: Reading, text: str, label: str | None) -> Account:
     facts = [
         (side, ", ".join(words[:4]))
         for side, sign in (("for", 1), ("against", -1))
-        if (words := [word.strip() for word, weight in ranked if sign * weight >= 0.1])
+        if (words := [word.strip().rstrip(",.") for word, weight in ranked if sign * weight >= 0.1])
     ]
     facts += [
         (f"topic {t.topic}", f"{t.share:.0%}  {' '.join(t.words[:6])}") for t in reading.topics
