@@ -47,6 +47,11 @@ class Labelled:
     def __mul__(self, times: int) -> "Labelled":
         return Labelled(self.texts * times, self.labels * times)
 
+    def thinned(self, most: int) -> "Labelled":
+        """At most this many, evenly spread."""
+        step = max(1, -(-len(self) // most))
+        return Labelled(self.texts[::step], self.labels[::step])
+
     @property
     def names(self) -> list[str]:
         """The classes, in the alphabet's order."""

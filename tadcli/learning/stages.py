@@ -65,9 +65,7 @@ def finished(model: Model, method: str, corpus: Corpus, device: str) -> Model:
     seen = model.seen | Seen.of(corpus.trans, gold.texts)
     if model.topics:
         seen |= model.topics.seen
-    step = -(-len(corpus.val) // MAX_CALIBRATION_POSTS)
-    val = Labelled(corpus.val.texts[::step], corpus.val.labels[::step])
-    calibration, accuracy = _calibrate(model, val, device)
+    calibration, accuracy = _calibrate(model, corpus.val.thinned(MAX_CALIBRATION_POSTS), device)
     ends = sorted([*(model.card.period or ()), *corpus.period, *corpus.trans_period])
     card = msgspec.structs.replace(
         model.card,

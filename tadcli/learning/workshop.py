@@ -18,6 +18,7 @@ from tadcli.models.topic_model import TopicModel
 from tadcli.progress import track
 
 FRESH_REPEATS = 4  # a newly labelled post says more about today than an old one does
+REFRESHER = Stage("Learning the fresh labels", epochs=0.25, rate=0.5, noise=0.15)
 HUMBLING_POSTS = 400
 
 
@@ -75,7 +76,17 @@ class Workshop:
 
     @cached_property
     def base(self) -> Model:
-        return self.given_model or self.supervised(self.settings)
+        if not self.given_model:
+            return self.supervised(self.settings)
+        return self._refreshed(self.given_model) if self.corpus.fresh else self.given_model
+
+    def _refreshed(self, model: Model) -> Model:
+        """After a short spell on the fresh labels, or it would teach against their new classes."""
+        fresh, train = self.corpus.fresh * FRESH_REPEATS, self.corpus.train
+        lessons = train.thinned(len(fresh)) + fresh
+        start = widened(model, self.settings, lessons + Labelled([], self.gold.names), model.topics)
+        model = fit(start, lessons, self.corpus.val, self.settings, REFRESHER, self.checkpoints)
+        return finished(model, "train", self._history, self.settings.device)
 
     @cached_property
     def vae(self) -> TopicModel:

@@ -140,6 +140,13 @@ def test_handed_back_labels_bring_new_classes(encoder, few, quick, bert_model, l
     assert model.seen.marks([chosen[0]["text"], held_out["text"]]) == ["label", False]
 
 
+def test_a_given_model_teaches_a_new_class_to_the_unlabelled_posts(drifting, linear_model):
+    spam = [{"text": f"win a free prize {i}"} for i in range(60)]
+    labels = [post | {"label": "spam"} for post in spam[:15]]
+    model = adapt(drifting + spam, "pl", model=linear_model, labels=labels)
+    assert {post["prediction"] for post in Predictor(model).annotate(spam)} == {"spam"}
+
+
 def test_pseudolabel_keeps_gold_labels_and_rejects_by_rule(drifting, linear_model):
     predictor = Predictor(linear_model)
     everything = list(pseudolabel(drifting, predictor))
