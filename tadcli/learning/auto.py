@@ -22,6 +22,7 @@ from tadcli.records.record import class_names
 STUDENT = Stage("Adapting", epochs=1 / 3, rate=0.5, noise=0.25, pull_back=0.5)
 WORDS = Stage("Learning words")
 PARTNER_WEIGHT = 0.6
+EQUAL_WIDTH = 384
 LEAN = 0.25  # pseudo-labels overstate a shift, and going the whole way costs macro-F1
 SPELLS = 4  # the linear teacher learns from each before it labels the next
 MAX_REFERENCE, STEADYING = 2000, 50  # both in posts
@@ -34,7 +35,7 @@ def auto(shop: Workshop) -> Model:
         student = _taught(shop, shop.base, pseudo, shop.settings, WORDS)
     else:
         student = _taught(shop, shop.base, pseudo, shop.settings, STUDENT)
-        weight = PARTNER_WEIGHT * student.card.calibration.temperature
+        weight = PARTNER_WEIGHT * _say(shop.base) * student.card.calibration.temperature
         calibration = msgspec.structs.replace(student.card.calibration, partner_weight=weight)
         student = recalibrated(replace(student, partner=_linear(shop, pseudo)), calibration)
     return shop.self_taught(leaning(student, shop.gold, pseudo), "auto")
@@ -45,6 +46,12 @@ def _taught(
 ) -> Model:
     model = shop.continued(start, pseudo, settings, stage)
     return finished(model, "auto", shop.corpus, settings.device)
+
+
+def _say(model: Model) -> float:
+    """The linear model's weight beside this encoder's. An equal vote drags a large one down."""
+    width = model.weights["head.text"].shape[1] if "head.text" in model.weights else 1
+    return min(1, EQUAL_WIDTH / width) ** 2
 
 
 def _classes(shop: Workshop) -> list[str]:
@@ -61,12 +68,12 @@ def _teach(shop: Workshop, texts: list[str]) -> list[str]:
 
     A new word is learned while it still comes with old ones, and then helps to label later posts.
     """
-    classes = _classes(shop)
+    classes, say = _classes(shop), _say(shop.base)
 
     def belief(second: Predictor, posts: list[str]) -> np.ndarray:
-        both, first = second.probabilities(posts), shop.base_opinion(posts)
+        both, first = say * second.probabilities(posts), shop.base_opinion(posts)
         both[:, : first.shape[1]] += first
-        return both / 2
+        return both / (1 + say)
 
     # The teachers' own view of history is the yardstick, so that their bias cancels out.
     # The known class shares steady it.
