@@ -32,21 +32,32 @@ def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda steps: bar.advance(task, steps)
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(description, total=total)
+
+    def advance(steps: int) -> None:
+        bar.advance(task, steps)
+        bar.start()  # not before, or a stage that waits for input would draw over the one at work
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 @contextmanager
 def _lines(description: str, total: int | None) -> Iterator[progress.Advance]:
     """Progress for a log file: a line now and then."""
-    start = told = time.monotonic()
+    start = told = 0.0
     done = 0
 
     def advance(steps: int) -> None:
-        nonlocal done, told
+        nonlocal done, start, told
+        if not done:  # waiting for input is not work
+            start = told = time.monotonic()
         done += steps
-        if done and time.monotonic() - told > _LOG_EVERY_SECONDS:
+        if time.monotonic() - told > _LOG_EVERY_SECONDS:
             told = time.monotonic()
             if total:
                 left = (told - start) * (total - done) / done
