@@ -16,6 +16,7 @@ from tadcli.models.predictor import Predictor
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import track
+from tadcli.records.record import class_names
 
 FRESH_REPEATS = 4  # a newly labelled post says more about today than an old one does
 REFRESHER = Stage("Learning the fresh labels", epochs=0.25, rate=0.5, noise=0.15)
@@ -76,9 +77,10 @@ class Workshop:
 
     @cached_property
     def base(self) -> Model:
-        if not self.given_model:
+        if not (model := self.given_model):
             return self.supervised(self.settings)
-        return self._refreshed(self.given_model) if self.corpus.fresh else self.given_model
+        classes = class_names(model.card.labels + self.corpus.fresh.labels)
+        return self._refreshed(model) if len(classes) > len(model.card.labels) else model
 
     def _refreshed(self, model: Model) -> Model:
         """After a short spell on the fresh labels, or it would teach against their new classes."""
