@@ -18,7 +18,7 @@ lint: .venv/.dev
 	.venv/bin/lint-imports --no-cache
 
 generated: .venv/.core
-	.venv/bin/python docs/generate.py
+	.venv/bin/python docs/generate.py .
 
 .venv/.core: pyproject.toml .ci/constraints.txt
 	$(INSTALL) --editable .

@@ -1,13 +1,12 @@
-"""Write the files that follow from the commands: docs/commands.md and completions/."""
+"""Write docs/commands.md and completions/, which follow from the commands, under a folder."""
 
+import sys
 from pathlib import Path
 
 import click
 from click.shell_completion import get_completion_class
 
 from tadcli.cli.main import COMMANDS, cli
-
-ROOT = Path(__file__).parent.parent
 
 
 def reference() -> str:
@@ -20,14 +19,16 @@ def reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def generated() -> dict[Path, str]:
-    files = {ROOT / "docs" / "commands.md": reference()}
+def generated() -> dict[str, str]:
+    files = {"docs/commands.md": reference()}
     for shell in ("bash", "zsh", "fish"):
         script = get_completion_class(shell)(cli, {}, "tadcli", "_TADCLI_COMPLETE").source()
-        files[ROOT / "completions" / f"tadcli.{shell}"] = script
+        files[f"completions/tadcli.{shell}"] = script
     return files
 
 
 if __name__ == "__main__":
-    for path, content in generated().items():
+    for name, content in generated().items():
+        path = Path(sys.argv[1], name)
+        path.parent.mkdir(exist_ok=True)
         path.write_text(content, "utf-8")

@@ -2,7 +2,6 @@
 
 import os
 import pty
-import runpy
 import select
 import shutil
 import subprocess
@@ -23,9 +22,12 @@ SHELLS = {  # how to start one without the user's own settings, and load the com
 }
 
 
-def test_nothing_is_stale():
-    generated = runpy.run_path(str(ROOT / "docs/generate.py"))["generated"]()
-    stale = [path.name for path, text in generated.items() if path.read_text("utf-8") != text]
+def test_nothing_is_stale(tmp_path):
+    # In a process of its own, since click keeps the help option of a command's first run.
+    sh(f"python {ROOT}/docs/generate.py {tmp_path}")
+    fresh = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("*/*")}
+    assert len(fresh) == 1 + len(SHELLS)
+    stale = [name for name, content in fresh.items() if (ROOT / name).read_bytes() != content]
     assert not stale, "Run `make generated`."
 
 
