@@ -28,14 +28,13 @@ def run(bench: Bench) -> None:
     print("mean t4 accuracy: full model {:.1%}, student {:.1%}, fastText {:.1%}".format(*means))
 
     task = bench.tasks[0]
-    full_rate = (
-        MOST_POSTS / bench.time(f"{onnx_peer(bench)} {bench.posts(MOST_POSTS).name}").seconds
-    )
+    full = bench.time(f"{onnx_peer(bench)} {bench.posts(MOST_POSTS).name}")
     for size in bench.sizes:
-        posts, job = bench.posts(size).name, f"student predicts {size:,} posts"
-        ours = bench.time(f"tadcli predict --model {task}.small {posts}")
-        note = f"{size / ours.seconds / full_rate:.0f}x the posts a second of ONNX Runtime int8"
-        bench.show(job, "tadcli", ours, note=note)
-        piped = bench.time(f"cat {posts} | tadcli predict --model {task}.small")
-        bench.show(job, "tadcli, from a pipe", piped, ours)
-        bench.show(job, "fastText", bench.time(f"{fasttext} run {task}.bin {posts}"), ours)
+        posts, student = bench.posts(size).name, f"tadcli predict --model {task}.small"
+        peers = {
+            "tadcli, from a pipe": f"cat {posts} | {student}",
+            "fastText": f"{fasttext} run {task}.bin {posts}",
+        }
+        ours = bench.compare(f"student predicts {size:,} posts", f"{student} {posts}", peers)
+        ratio = size / ours.seconds / (MOST_POSTS / full.seconds)
+        print(f"that is {ratio:.0f}x the posts a second of ONNX Runtime int8 on the full model")

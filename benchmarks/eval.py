@@ -29,5 +29,5 @@ def run(bench: Bench) -> None:
             "pandas, scikit-learn": f"{peer('eval_sklearn')} {posts} ujson",
             "the same, pyarrow reader": f"{peer('eval_sklearn')} {posts} pyarrow",
         }
-        bench.compare(job, f"tadcli eval {posts}", peers if size <= 2_000_000 else {})
-        bench.show(job, "tadcli, from a pipe", bench.time(f"cat {posts} | tadcli eval"))
+        piped = {"tadcli, from a pipe": f"cat {posts} | tadcli eval"}
+        bench.compare(job, f"tadcli eval {posts}", piped | (peers if size <= 2_000_000 else {}))

@@ -19,9 +19,10 @@ TASKS = {
     "claims": "--ratio 0.6",
     "hate": "--ratio 0.6",
 }
+ROUNDS, ROUNDS_SECONDS = 3, 60  # each tool's best time counts; no round starts after these seconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Timing:
     seconds: float
     megabytes: float  # peak memory of the largest process
@@ -69,12 +70,18 @@ class Bench:
             raise SystemExit(f"{command}\nfailed:\n{log.read_text()[-2000:]}")
         return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
-    def compare(self, job: str, ours: str, peers: dict[str, str]) -> None:
-        """Time our command and each peer's, and print how many times faster ours is."""
-        mine = self.time(ours)
-        self.show(job, "tadcli", mine)
-        for name, command in peers.items():
-            self.show(job, name, self.time(command), mine)
+    def compare(self, job: str, ours: str, peers: dict[str, str]) -> Timing:
+        """Time our command and each peer's in turns, and print how many times faster ours is."""
+        commands = {"tadcli": ours, **peers}
+        runs: dict[str, list[Timing]] = {name: [] for name in commands}
+        start = time.perf_counter()
+        while len(runs["tadcli"]) < ROUNDS and time.perf_counter() - start < ROUNDS_SECONDS:
+            for name, command in commands.items():
+                runs[name].append(self.time(command))
+        mine = min(runs["tadcli"])
+        for name, timings in runs.items():
+            self.show(job, name, min(timings), mine if name in peers else None)
+        return mine
 
     def show(
         self, job: str, tool: str, timing: Timing, ours: Timing | None = None, note: str = ""

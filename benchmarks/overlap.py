@@ -7,10 +7,9 @@ def run(bench: Bench) -> None:
     for size in bench.sizes:
         posts, job = f"sliced-{size}.jsonl", f"overlap, {size:,} posts"
         bench.made(posts, f"tadcli slice {bench.posts(size).name} -o {posts}")
-        counter = {"CountVectorizer": f"{peer('overlap_sklearn')} {posts}"}
-        bench.compare(job, f"tadcli overlap {posts}", counter if size <= 2_000_000 else {})
-        bench.show(job, "tadcli, from a pipe", bench.time(f"cat {posts} | tadcli overlap"))
+        peers = {"tadcli, from a pipe": f"cat {posts} | tadcli overlap"}
         if 100_000 < size <= 2_000_000:  # by default it counts the words of a sample
-            bench.show(
-                job, "tadcli, no sampling", bench.time(f"tadcli overlap --sample {size} {posts}")
-            )
+            peers["tadcli, no sampling"] = f"tadcli overlap --sample {size} {posts}"
+        if size <= 2_000_000:
+            peers["CountVectorizer"] = f"{peer('overlap_sklearn')} {posts}"
+        bench.compare(job, f"tadcli overlap {posts}", peers)

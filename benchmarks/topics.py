@@ -1,6 +1,7 @@
 """50 topics from the VAE, NMF and LDA: fitted on 80% of the posts, and judged on the rest."""
 
 import time
+import warnings
 
 import numpy as np
 from gensim.matutils import Sparse2Corpus
@@ -32,7 +33,8 @@ def compare(name: str, fitted: list[str], held_out: list[str]) -> None:
 
     def nmf() -> np.ndarray:
         weighted = TfidfTransformer().fit_transform(counts)
-        return NMF(TOPICS, init="nndsvd", max_iter=15, random_state=0).fit(weighted).components_
+        with warnings.catch_warnings(action="ignore"):  # it need not converge
+            return NMF(TOPICS, init="nndsvd", max_iter=15, random_state=0).fit(weighted).components_
 
     def lda() -> np.ndarray:
         corpus = list(Sparse2Corpus(counts, documents_columns=False))
