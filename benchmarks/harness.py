@@ -59,7 +59,7 @@ class Bench:
             child = subprocess.Popen(
                 ["bash", "-o", "pipefail", "-c", command],
                 cwd=self.work,
-                env=os.environ | {"PATH": path},
+                env=os.environ | {"PATH": path, "ORT_DISABLE_TELEMETRY": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,

@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shell import sh
 
 from tadcli.learning.methods import adapt
 from tadcli.models import classifier
@@ -52,6 +53,14 @@ def test_close_calls_are_computed_again_in_float32(bert_model, drifting):
     never = msgspec.structs.replace(bert_model.card.calibration, close_call=0)
     rough = replace(bert_model, card=msgspec.structs.replace(bert_model.card, calibration=never))
     assert not np.isclose(Predictor(rough).read(texts)[1], exact, rtol=0, atol=1e-9).all(1).any()
+
+
+def test_predicting_keeps_no_device_id_or_usage_events(bert_model, tmp_path):
+    bert_model.save(tmp_path / "model")
+    (home := tmp_path / "home").mkdir()
+    bare = f'env -i PATH="$PATH" HOME={home}'  # ONNX Runtime would queue its reports under HOME
+    sh(f"{bare} tadcli predict --model model", tmp_path, '{"text": "late again"}')
+    assert not list(home.iterdir())
 
 
 def test_calibration_finds_the_temperature_that_made_the_labels():
