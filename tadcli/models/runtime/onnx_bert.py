@@ -104,8 +104,9 @@ class OnnxBert:
             ids = tokens[post]
             return session.run(None, {"embedded": (words[ids] + positions[: len(ids)])[None]})[0]
 
+        order = np.argsort(-tokens.lengths)  # longest first, so that the cores finish together
         with ThreadPoolExecutor(cores()) as pool:
-            return np.concatenate(list(pool.map(encode, range(len(tokens)))))
+            return np.concatenate(list(pool.map(encode, order)))[np.argsort(order)]
 
 
 def _placeholder(name: str, value: np.ndarray) -> TensorProto:
