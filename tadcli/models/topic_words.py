@@ -4,16 +4,23 @@ import numpy as np
 from scipy.sparse import csr_array
 
 TOP = 10
-_CANDIDATES = 25
+_CANDIDATES = 40
+_FLUKE = 4  # two words may share about this many posts by luck
 
 
-def npmi(bags: csr_array, words: np.ndarray) -> np.ndarray:
-    """How much more often than by chance two words share a post: -1 for never, 1 for always."""
+def npmi(bags: csr_array, words: np.ndarray, fluke: float = 0) -> np.ndarray:
+    """How much more often than by chance two words share a post: -1 for never, 1 for always.
+
+    A pair that shares no more than about `fluke` posts is drawn towards -1.
+    """
     chosen = bags[:, words]
-    both = (chosen.T @ chosen).toarray() / (bags.shape[0] + 1)
+    shared = (chosen.T @ chosen).toarray()
+    both = shared / (bags.shape[0] + 1)
     each = both.diagonal()
     with np.errstate(divide="ignore", invalid="ignore"):
         scores = np.where(both > 0, np.log(both / np.outer(each, each)) / -np.log(both), -1)
+    if fluke:
+        scores -= (scores + 1) * np.exp(-shared / fluke)
     np.fill_diagonal(scores, 0)
     return scores
 
@@ -39,9 +46,9 @@ def top_words(distributions: np.ndarray, bags: csr_array) -> np.ndarray:
     by_word, top = bags.tocsc(), []
     for scores in relevance:
         words = np.argsort(-scores, kind="stable")[:_CANDIDATES]
-        company, kept = npmi(by_word, words), np.arange(len(words))
-        while len(kept) > TOP:
-            fit = company[np.ix_(kept, kept)].mean(axis=1) + 0.1 * scores[words[kept]]
-            kept = np.delete(kept, fit.argmin())
+        company, kept = npmi(by_word, words, _FLUKE), np.ones(len(words), bool)
+        for left in range(len(words), TOP, -1):
+            fit = company @ kept / left + 0.1 * scores[words]
+            kept[np.where(kept, fit, np.inf).argmin()] = False
         top.append(words[kept])
     return np.array(top)
