@@ -5,6 +5,10 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from tadcli.records.files import atomic_write
 
@@ -27,21 +31,18 @@ class Checkpoints:
 
     def load(self, run: bytes) -> "list[Tensor] | None":
         """`run` spells out the data and the settings, so only the very same run resumes."""
-        from safetensors import SafetensorError
-        from safetensors.torch import load
+        import torch
 
         try:
-            stored = load(self._path(run).read_bytes())
-        except (FileNotFoundError, SafetensorError):
+            with self._path(run).open("rb") as stream, NpzFile(stream) as stored:
+                return [torch.from_numpy(array) for array in stored.values()]
+        except (FileNotFoundError, BadZipFile):
             return None
-        return [stored[str(number)] for number in range(len(stored))]
 
     def save(self, run: bytes, tensors: "list[Tensor]") -> None:
-        from safetensors.torch import save
-
         if time.monotonic() - self._last >= self.every_seconds:
             with atomic_write(self._path(run)) as stream:
-                stream.write(save({str(i): t.detach().contiguous() for i, t in enumerate(tensors)}))
+                np.savez(stream, *(t.numpy(force=True) for t in tensors))  # streams, with no copy
             self._last = time.monotonic()
 
     def clear(self) -> None:
