@@ -4,12 +4,12 @@ import codecs
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 import msgspec
 
@@ -125,7 +125,17 @@ class Source:
                 log.warning("Waiting for records on standard input. Name a file, or press Ctrl-D.")
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
                 name = "standard input" if path == "-" else path
+                _widen_pipe(stream)
                 yield from split_blocks(name, _utf8(cast(BufferedReader, stream), size))
+
+
+def _widen_pipe(stream: BinaryIO) -> None:
+    """A pipe holds 64 KB, and batches that small cost a busy `predict` a quarter of its speed."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # not a pipe
+            fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
 def _utf8(stream: BufferedReader, size: int) -> Iterator[bytes]:
