@@ -84,7 +84,7 @@ def recalibrated(model: Model, calibration: Calibration) -> Model:
 
 def _calibrate(model: Model, val: Labelled, device: str) -> tuple[Calibration, float]:
     predictor, gold = Predictor(model, device), val.classes(model.card.labels)
-    logits = predictor.read(val.texts)[1]
+    logits = predictor.read(val.texts)[1] * model.card.calibration.temperature  # undoes the last
     temperature = best_temperature(logits, gold)[0]
     accuracy = float(np.mean(logits.argmax(axis=1) == gold))
     confidence = softmax(logits / temperature).max(axis=1)

@@ -12,6 +12,7 @@ from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.corpus import Labelled
 from tadcli.learning.methods import adapt, train, train_vae
 from tadcli.learning.pseudolabels import pseudolabel
+from tadcli.models.calibration import best_temperature
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.predictor import Predictor
 from tadcli.models.settings import Settings
@@ -92,6 +93,15 @@ def test_teaching_itself_does_not_inflate_a_models_estimate(drifting, linear_mod
     )
     assert adapted.card.calibration.seen_temperature > 1
     assert after == pytest.approx(before, abs=0.02)
+
+
+@pytest.mark.parametrize("encoder", ["bert", "linear"])
+@pytest.mark.parametrize("method", ["auto", "jpv"])
+def test_an_adapted_model_is_calibrated_on_validation(method, encoder, drifting, quick):
+    model = adapt(drifting[::2], method, quick if encoder == "bert" else LINEAR)
+    val = Labelled.of((r["text"], r["label"]) for r in drifting[::2] if r["split"] == "val")
+    logits = Predictor(model).read(val.texts)[1]
+    assert best_temperature(logits, val.classes(model.card.labels))[0] == 1
 
 
 @pytest.mark.parametrize("encoder", ["bert", "linear", "lstm"])
