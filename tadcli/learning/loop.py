@@ -104,7 +104,13 @@ def fit(
                         optimiser.step(_schedule(step, steps))
                     advance(1)
 
-                losses[epoch] = parallel.agreed(_validate(classifier, val_inputs, val_classes))
+                # The first of several epochs ends near the peak rate, with the classes' biases
+                # still swinging. A small validation set can miss that, so it is no candidate.
+                losses[epoch] = (
+                    torch.finfo().max
+                    if epoch == 0 and recipe.epochs > 2
+                    else parallel.agreed(_validate(classifier, val_inputs, val_classes))
+                )
                 if losses[epoch] <= losses[: epoch + 1].min():
                     _copy(learning, best)
                 if checkpoints and parallel.rank() == 0:

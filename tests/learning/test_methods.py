@@ -190,6 +190,13 @@ def test_the_best_epoch_is_kept_and_training_stops_early(few, monkeypatch):
     assert np.array_equal(model.weights["head.bias"], weights[1])
 
 
+@pytest.mark.parametrize(("epochs", "kept"), [(1, 1), (2, 1), (3, 2)])
+def test_the_first_of_several_epochs_is_never_kept(epochs, kept, few, monkeypatch):
+    rising = iter([1.0, 2.0, 3.0])
+    monkeypatch.setattr(loop, "_validate", lambda *_: next(rising))
+    assert train(few, replace(LINEAR, epochs=epochs)).card.settings["best_epoch"] == kept
+
+
 def test_a_stopped_run_resumes_to_the_same_weights(few, quick, tmp_path, monkeypatch):
     settings, validate, epochs = replace(quick, epochs=4), loop._validate, []
     stop_at = None
