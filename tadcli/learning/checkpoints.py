@@ -5,10 +5,6 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
-
-import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from tadcli.records.files import atomic_write
 
@@ -31,7 +27,10 @@ class Checkpoints:
 
     def load(self, run: bytes) -> "list[Tensor] | None":
         """`run` spells out the data and the settings, so only the very same run resumes."""
+        from zipfile import BadZipFile
+
         import torch
+        from numpy.lib.npyio import NpzFile
 
         try:
             with self._path(run).open("rb") as stream, NpzFile(stream) as stored:
@@ -40,6 +39,8 @@ class Checkpoints:
             return None
 
     def save(self, run: bytes, tensors: "list[Tensor]") -> None:
+        import numpy as np
+
         if time.monotonic() - self._last >= self.every_seconds:
             with atomic_write(self._path(run)) as stream:
                 np.savez(stream, *(t.numpy(force=True) for t in tensors))  # streams, with no copy
