@@ -20,7 +20,7 @@ from tadcli.models.topic_model import MAX_CHARACTERS, TopicCard, TopicModel, pre
 from tadcli.models.topic_words import coherence, diversity, top_words
 from tadcli.models.vae import Vae
 from tadcli.progress import log, track
-from tadcli.text.vocabulary import Vocabulary, commonest
+from tadcli.text.vocabulary import Vocabulary
 from tadcli.text.words import content_words
 
 MAX_WORDS = 10_000
@@ -33,14 +33,13 @@ def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
     least = int(np.clip(len(posts) // 2000, 2, 10))
     everything = Vocabulary(split=content_words, grow=True)
     bags = presence(everything, posts)
-    chosen = commonest(np.bincount(bags.indices), least, MAX_WORDS)
-    if len(chosen) < 2:
+    words, chosen = everything.common(bags, least, MAX_WORDS)
+    if len(words) < 2:
         raise TadError(
             "The posts share too few words to form topics, once stop words, links and mentions "
             "are left out. Give more posts."
         )
-    known = everything.words
-    words, bags = [known[word] for word in chosen], bags[:, chosen].sorted_indices()
+    bags = bags[:, chosen].sorted_indices()
     bags = bags[np.flatnonzero(np.diff(bags.indptr))]
     random = np.random.default_rng(settings.seed)
     order = random.permutation(bags.shape[0])

@@ -39,6 +39,14 @@ class Vocabulary:
         tokens = self.encode(texts)
         return bags(tokens, len(self))
 
+    def common(
+        self, counts: "csr_array", min_posts: int, limit: int | None
+    ) -> tuple[list[str], np.ndarray]:
+        """The words in at least `min_posts` of these bags, commonest first, and their numbers."""
+        chosen = commonest(np.bincount(counts.indices, minlength=len(self)), min_posts, limit)
+        known = self.words
+        return [known[i] for i in chosen], chosen
+
 
 def bags(tokens: Tokens, width: int) -> "csr_array":
     """How often each id occurs in each post, (posts, width)."""
@@ -55,9 +63,7 @@ def common_words(
 ) -> list[str]:
     """The words that occur in at least `min_posts` posts, commonest first."""
     everything = Vocabulary(split=split, grow=True)
-    posts = np.bincount(everything.count(texts).indices, minlength=len(everything))
-    known = everything.words
-    return [known[i] for i in commonest(posts, min_posts, limit)]
+    return everything.common(everything.count(texts), min_posts, limit)[0]
 
 
 def commonest(counts: np.ndarray, least: int, limit: int | None) -> np.ndarray:
