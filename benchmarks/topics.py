@@ -13,7 +13,7 @@ from benchmarks.harness import Bench, read
 from tadcli.learning.topics import fit_topics
 from tadcli.models.settings import Settings
 from tadcli.models.topic_words import coherence, diversity, top_words
-from tadcli.records.sampling import draw
+from tadcli.records.keys import post_key, uniform
 
 TOPICS = 50
 
@@ -21,7 +21,13 @@ TOPICS = 50
 def run(bench: Bench) -> None:
     for name in ("hashtag_posts", "crisis"):
         texts = [post["text"] for post in read(bench.data / f"{name}.jsonl")]
-        compare(name, *([t for t in texts if (draw(t, 0) < 0.8) == fit] for fit in (True, False)))
+        compare(
+            name,
+            *(
+                [t for t in texts if (uniform(post_key(t), 0) < 0.8) == fit]
+                for fit in (True, False)
+            ),
+        )
 
 
 def compare(name: str, fitted: list[str], held_out: list[str]) -> None:

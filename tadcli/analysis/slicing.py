@@ -17,12 +17,12 @@ from tadcli.progress import log, track
 from tadcli.records import columns
 from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
 from tadcli.records.jsonl import Block, dump_lines
-from tadcli.records.record import DERIVED_FIELDS, SPLITS, Record
-from tadcli.records.sampling import draws
+from tadcli.records.keys import post_keys
+from tadcli.records.record import DERIVED_FIELDS, Record
+from tadcli.records.splits import SPLITS, TEST, TRANS, history_splits
 from tadcli.records.times import BadTime, format_time, parse_time
 
 DEFAULT_RATIO = 0.4
-TRAIN, VAL, TEST, TRANS = map(SPLITS.index, ("train", "val", "test", "trans"))
 
 _Post: Any = msgspec.defstruct(
     "_Post",
@@ -77,8 +77,7 @@ class Sliced:
 
     def _history_splits(self, lines: list[bytes]) -> np.ndarray:
         posts = msgspec.json.Decoder(_Text).decode_lines(b"}\n".join([*lines, b""]))
-        lots = draws([post.text for post in posts], self._seed)
-        return np.select([lots < 0.8, lots < 0.9], [TRAIN, VAL], TEST)
+        return history_splits(post_keys(post.text for post in posts), self._seed)
 
 
 def slice_records(

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from tadcli.errors import TadError
-from tadcli.learning.corpus import split_of, time_of
+from tadcli.learning.corpus import time_of
 from tadcli.models.calibration import margins, softmax
 from tadcli.models.encoders import BUILT_IN
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.files import replayable
 from tadcli.records.jsonl import batched
+from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import DERIVED_FIELDS, Record, text_hash
-from tadcli.records.sampling import draw
+from tadcli.records.splits import split_of
 from tadcli.text.vocabulary import Vocabulary
 from tadcli.text.words import words
 
@@ -58,7 +59,7 @@ def _recent(records: Iterable[Record], predictor: Predictor, n: int, seed: int) 
         for record, mark in zip(batch, marks, strict=True):
             plain = " ".join(word for word in words(record["text"]) if word != "rt")
             if plain and mark != "label" and text_hash(record["text"]) not in held_out:
-                pool.setdefault(text_hash(plain), (draw(plain, seed), record))
+                pool.setdefault(text_hash(plain), (uniform(post_key(plain), seed), record))
         pool = dict(heapq.nsmallest(POOL, pool.items(), key=lambda item: item[1][0]))
     return [record for _, record in pool.values()]
 

@@ -79,7 +79,7 @@ def main() -> None:
 
 
 def _fail(message: str, status: int = 1) -> None:
-    from tadcli.cli.terminal import printable
+    from tadcli.cli.terminal import printable, with_flags
 
-    click.echo(f"Error: {printable(message, keep=os.linesep)}", err=True)
+    click.echo(f"Error: {printable(with_flags(message), keep=os.linesep)}", err=True)
     sys.exit(status)

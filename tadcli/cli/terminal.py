@@ -13,6 +13,7 @@ from tadcli import progress
 from tadcli.errors import TadError
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
 _LOG_EVERY_SECONDS = 30
 
 
@@ -21,10 +22,27 @@ def printable(text: str, keep: str = "") -> str:
     return _CONTROL.sub(lambda m: m[0] if m[0] in keep else " " if m[0].isspace() else "�", text)
 
 
+def with_flags(message: str) -> str:
+    """The library's message, with each keyword argument that it names turned into its flag.
+
+    `max_tokens=` becomes --max-tokens, and `encoder="linear"` becomes --encoder linear.
+    """
+    return _ARGUMENT.sub(lambda match: _flag(match[1], match[2]), message)
+
+
+def _flag(argument: str, value: str) -> str:
+    name = argument.replace("_", "-")
+    if value == "False":
+        return "--month-first" if name == "day-first" else f"--no-{name}"
+    if value in ("", "True"):
+        return f"--{name}"
+    return f"--{name} " + (value.strip('"') or '""')
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(prefix + printable(record.getMessage(), keep="\n") + "\n")
+        sys.stderr.write(prefix + printable(with_flags(record.getMessage()), keep="\n") + "\n")
 
 
 @contextmanager

@@ -11,21 +11,19 @@ import numpy as np
 from tadcli.errors import TadError
 from tadcli.learning.handback import Handback
 from tadcli.progress import log
+from tadcli.records.keys import post_key, post_keys, uniform
 from tadcli.records.record import (
-    SPLITS,
     Record,
     class_key,
     class_names,
     clean_label,
     label_of,
-    text_hash,
 )
-from tadcli.records.sampling import draw
+from tadcli.records.splits import VAL, history_splits, split_of
 from tadcli.records.times import BadTime, format_time, parse_time
 
 MIN_POSTS = 10
 MAX_CLASSES = 1000
-VAL_SHARE = 0.1
 _LEARNED_OF_TRANS = ("text", "created_at", "pseudo_label")
 
 
@@ -77,20 +75,6 @@ class Corpus:
     def texts(self) -> list[str]:
         """All text that may be learned."""
         return self.train.texts + self.fresh.texts + self.trans
-
-
-def split_of(record: Record) -> str:
-    """The record's split, or the one it is taken to have. A later slice is never history."""
-    labelled = label_of(record) is not None
-    split = str(record.get("split") or "").strip().lower()
-    if not split:
-        split = "train" if record.get("slice") in (None, "", "t0") else "trans"
-    elif split not in SPLITS:
-        raise TadError(
-            f"Post {record.get('id', '')} has the split {split!r}, which is none of "
-            f"{', '.join(SPLITS)}. Run `tadcli slice`, or remove the field."
-        )
-    return "trans" if split == "train" and not labelled else split
 
 
 def time_of(record: Record) -> datetime | None:
@@ -157,14 +141,15 @@ def _hold_out(
     pairs: list[tuple[str, str]], seed: int
 ) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
     """Training and validation posts. Repeats stay together, and every class stays in training."""
-    draws = [draw(text, seed) for text, _ in pairs]
-    last: dict[str, float] = {}
+    draws = post_keys(text for text, _ in pairs).tolist()
+    last: dict[str, int] = {}
     for number, (_, label) in sorted(zip(draws, pairs, strict=True)):
         last[class_key(label)] = number
     spare = sorted(set(draws) - set(last.values()))
     if not spare:
         raise TadError("The labelled posts repeat too few texts to validate on. Add other posts.")
-    held = {number for number in spare if number < VAL_SHARE} or {spare[0]}
+    keys = np.array(spare, np.uint64)
+    held = set(keys[history_splits(keys, seed) == VAL].tolist()) or {spare[0]}
     train = [pair for number, pair in zip(draws, pairs, strict=True) if number not in held]
     return train, [pair for number, pair in zip(draws, pairs, strict=True) if number in held]
 
@@ -180,19 +165,19 @@ def newer_posts(
 
     Past `limit`, a seeded sample.
     """
-    taken, met, total = {text_hash(text) for text in known}, set(), 0
+    taken, met, total = {post_key(text) for text in known}, set(), 0
     kept: list[tuple[float, int, Record]] = []  # a heap, whose top is the first to go
     for record in records:
         if split_of(record) != "trans" or (slices and record.get("slice") not in slices):
             continue
         met.add(record.get("slice"))
-        if (key := text_hash(record["text"])) not in taken:
+        if (key := post_key(record["text"])) not in taken:
             taken.add(key)
             total += 1
             post: Record = {name: record[name] for name in _LEARNED_OF_TRANS if name in record}
-            heapq.heappush(kept, (-draw(record["text"], seed), total, post))
+            heapq.heappush(kept, (-uniform(key, seed), total, post))
             if limit and len(kept) > limit:
-                taken.remove(text_hash(heapq.heappop(kept)[2]["text"]))
+                taken.remove(post_key(heapq.heappop(kept)[2]["text"]))
     if missing := [name for name in slices if name not in met]:
         raise TadError(f"--trans names {', '.join(missing)}, which holds no trans posts.")
     if total > len(kept):

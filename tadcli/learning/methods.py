@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from tadcli.errors import TadError
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, gather, newer_posts, split_of, with_trans
+from tadcli.learning.corpus import Corpus, gather, newer_posts, with_trans
 from tadcli.learning.handback import Handback
 from tadcli.models.model import Model
 from tadcli.models.settings import METHODS, Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.files import replayable
 from tadcli.records.record import Record
+from tadcli.records.splits import split_of
 
 if TYPE_CHECKING:
     from tadcli.learning.workshop import Workshop

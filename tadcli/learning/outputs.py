@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from tadcli.learning.corpus import split_of
 from tadcli.learning.handback import Handback
 from tadcli.models.predictor import Predictor
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.jsonl import batched
 from tadcli.records.record import PREDICTION_FIELDS, Record
+from tadcli.records.splits import split_of
 
 
 def with_predictions(

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tadcli.errors import TadError
-from tadcli.learning.corpus import split_of
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.files import Spool
 from tadcli.records.jsonl import batched
 from tadcli.records.record import Record, clean_label
+from tadcli.records.splits import split_of
 
 
 def pseudolabel(

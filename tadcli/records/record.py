@@ -13,7 +13,6 @@ Record = dict[str, Any]
 Row = dict[str, Any]
 """A result, such as a score or a topic. Its `kind` says which."""
 
-SPLITS = ("train", "val", "test", "trans")
 PREDICTION_FIELDS = ("prediction", "confidence", "expected_accuracy", "model", "seen")
 DERIVED_FIELDS = ("slice", "split", "pseudo_label", "topic", *PREDICTION_FIELDS)
 
@@ -49,9 +48,9 @@ def class_names(labels: Iterable[str]) -> dict[str, str]:
 
 
 def text_hash(text: str) -> int:
-    """64 bits that repeats of a post share, whatever their letter case and spacing.
+    """64 bits of a text, whatever its letter case and spacing. To compare posts, use `post_key`.
 
-    Saved models hold these, so the definition is part of the model format.
+    Made-up ids and models of format 1 hold these, so the definition never changes.
     """
     plain = " ".join(text.lower().split())
     return int.from_bytes(blake2b(plain.encode(errors="replace"), digest_size=8).digest(), "little")

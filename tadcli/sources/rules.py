@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from tadcli.progress import log
+from tadcli.records.keys import post_key
 from tadcli.records.record import Record, class_key, clean_label, text_hash
 from tadcli.records.times import format_time
 from tadcli.sources.post import Post, Tally
@@ -110,7 +111,7 @@ def records(batches: Iterable[list[Post]], rules: Rules, tally: Tally) -> Iterat
             if not reason and rules.anonymise:
                 mask(post)
             if not reason and unique:
-                reason = "repeated" if (key := text_hash(post.text)) in seen else None
+                reason = "repeated" if (key := post_key(post.text)) in seen else None
                 seen.add(key)
             if reason:
                 tally.dropped[reason] += 1

@@ -11,12 +11,13 @@ import numpy as np
 
 from tadcli.analysis.metrics import Cells, mean_interval
 from tadcli.errors import TadError
-from tadcli.learning.corpus import gather, split_of
+from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
 from tadcli.models.settings import Settings
 from tadcli.progress import log
 from tadcli.records.jsonl import dump_lines
 from tadcli.records.record import Record, Row, class_key, label_of, slice_order
+from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
 from tadcli.study.state import State
 

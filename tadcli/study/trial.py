@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, Labelled, gather, newer_posts, split_of, with_trans
+from tadcli.learning.corpus import Corpus, Labelled, gather, newer_posts, with_trans
 from tadcli.learning.loop import Stage
 from tadcli.learning.methods import run_method, trans_limit
 from tadcli.learning.stages import finished
@@ -17,8 +17,9 @@ from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import log
+from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import Record, class_key, label_of
-from tadcli.records.sampling import draw
+from tadcli.records.splits import split_of
 from tadcli.study.state import State
 
 Guesses = list[str | None]  # None where the post is not scored
@@ -50,7 +51,7 @@ class Trial:
         if share == 1:
             return self.method(method)
         whole = self._corpus(method)
-        part = [text for text in whole.trans if draw(text, self.settings.seed) < share]
+        part = [text for text in whole.trans if uniform(post_key(text), self.settings.seed) < share]
         return self._variant(f"amount-{share:.2f}", method, replace(whole, trans=part))
 
     def correctness(self, right: bool) -> Guesses:

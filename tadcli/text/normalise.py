@@ -6,8 +6,10 @@ A model names its normalisation, so these are part of the model format.
 import re
 from collections.abc import Callable
 
-_LINK = re.compile(r"https?://[!-~]*|HTTPURL")
-_MENTION = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+(?:[.@-][A-Za-z0-9_]+)*")
+from tadcli.text.patterns import LINK, MASKED_LINK, MENTION
+
+_LINK = re.compile(f"{LINK}|{MASKED_LINK}")
+_MENTION = re.compile(MENTION)
 
 
 def _short(text: str) -> str:

@@ -6,13 +6,15 @@ from importlib.resources import files
 import regex
 from icu4py.breakers import WordBreaker
 
+from tadcli.text.patterns import LINK, MASKED_LINK
+
 STOP_WORDS = frozenset(files(__package__).joinpath("stop_words.txt").read_text("utf-8").split())
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]"
 _WORD = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c]*"
 _TOKEN = regex.compile(
-    r"https?://[!-~]*|www\.[!-~]+|httpurl|@[a-z0-9_.@-]*[a-z0-9_]|&(?:amp|lt|gt);"  # no words
+    rf"{LINK}|www\.[!-~]+|httpurl|@[a-z0-9_.@-]*[a-z0-9_]|&(?:amp|lt|gt);"  # no words
     rf"|(?P<run>[{_UNSPACED}]+)"
     rf"|(?P<word>#?{_WORD}(?:'{_WORD})*|(?=[\p{{Extended_Pictographic}}\p{{RI}}])\X)",
     regex.V1,
@@ -25,7 +27,7 @@ def words(text: str) -> list[str]:
 
     No word spans white space, so a post's words are those of its `split()` pieces.
     """
-    if text.isascii() and text.isalnum() and text != "HTTPURL":
+    if text.isascii() and text.isalnum() and text != MASKED_LINK:
         return [text.lower()]
     plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("\ufe0f", "")
     found: list[str] = []

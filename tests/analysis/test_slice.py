@@ -12,7 +12,7 @@ from tadcli.analysis.periods import periods_of
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
 from tadcli.records.jsonl import Source
-from tadcli.records.sampling import draws
+from tadcli.records.keys import post_keys
 
 
 def posts(hours, label="a"):
@@ -74,7 +74,7 @@ def test_a_post_keeps_its_split_as_the_file_grows_and_the_seed_changes_it():
 @settings(derandomize=True)
 @given(st.lists(st.text("abcÉéжЖ🙂#", min_size=1), min_size=1), st.sampled_from("\t\n\xa0\u3000"))
 def test_repeats_draw_one_lot(words, space):
-    one, other = draws([" ".join(words), f" {(space * 2).join(words).upper()}{space}"], 3)
+    one, other = post_keys([" ".join(words), f" {(space * 2).join(words).upper()}{space}"])
     assert one == other
 
 

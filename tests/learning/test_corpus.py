@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather, newer_posts
 from tadcli.learning.handback import Handback
-from tadcli.records.record import text_hash
+from tadcli.records.keys import post_key
 
 
 def posts(labels, **fields):
@@ -50,8 +50,8 @@ def test_validation_shares_no_text_with_training_and_takes_no_class(pairs, seed)
 def test_the_sample_of_newer_posts_is_distinct_and_ignores_order(numbers, limit):
     records = [{"text": f"post {n}"} for n in numbers]
     forth, back = (newer_posts(r, limit=limit, known=["POST 0"]) for r in (records, records[::-1]))
-    hashes = sorted(text_hash(post["text"]) for post in forth)
-    assert hashes == sorted({text_hash(post["text"]) for post in back})
+    hashes = sorted(post_key(post["text"]) for post in forth)
+    assert hashes == sorted({post_key(post["text"]) for post in back})
     assert len(hashes) == min(limit, len(set(numbers) - {0}))
 
 

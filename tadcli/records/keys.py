@@ -1,0 +1,55 @@
+"""The post key, which says when two posts are the same, and the random numbers drawn from it.
+
+Saved models hold these keys, so their definition is part of the model format.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from tadcli.text.patterns import LINK, MASKED_LINK, MENTION
+
+_LINK = re.compile(f"{LINK}|{MASKED_LINK.lower()}".encode())
+_MENTION = re.compile(MENTION.encode())
+_RETWEET = re.compile(rf"\s*rt\s+{MENTION}:?".encode())
+_SPACES = bytes(code for code in range(128) if chr(code).isspace())
+_64_BITS = 2**64 - 1
+
+
+def post_key(text: str) -> int:
+    """64 bits that copies of a post share.
+
+    Links, mentions, a retweet's prefix, letter case, spacing and Unicode form make no difference.
+    """
+    if text.isascii():
+        plain = text.encode().lower()
+    else:
+        folded = unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", "")
+        plain = " ".join(folded.split()).encode(errors="replace")
+    plain = _LINK.sub(b"", plain)
+    if b"@" in plain:
+        if prefix := _RETWEET.match(plain):
+            plain = plain[prefix.end() :]
+        plain = _MENTION.sub(b"", plain)
+    return xxh3_64_intdigest(plain.translate(None, _SPACES))
+
+
+def post_keys(texts: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(post_key, texts), np.uint64)
+
+
+def uniform(keys: Any, seed: int) -> Any:
+    """A number in [0, 1) for a key, or for each key of an array, by SplitMix64.
+
+    It depends on nothing but the key and the seed, so a post keeps it as a file grows.
+    """
+    step = ((seed + 1) * 0x9E3779B97F4A7C15) & _64_BITS
+    bits = (keys + step) & _64_BITS
+    bits = ((bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9) & _64_BITS
+    bits = ((bits ^ (bits >> 27)) * 0x94D049BB133111EB) & _64_BITS
+    bits = bits ^ (bits >> 31)
+    return (bits >> 11) / 2**53

@@ -1,0 +1,33 @@
+"""What may be learned from each post: its split, and the one rule that holds posts out."""
+
+import numpy as np
+
+from tadcli.errors import TadError
+from tadcli.records.keys import uniform
+from tadcli.records.record import Record, label_of
+
+SPLITS = ("train", "val", "test", "trans")
+TRAIN, VAL, TEST, TRANS = range(len(SPLITS))
+TRAIN_SHARE, VAL_SHARE = 0.8, 0.1  # of the history; the rest is for testing
+
+
+def history_splits(keys: np.ndarray, seed: int) -> np.ndarray:
+    """TRAIN, VAL or TEST for each post key of the history. Copies of a post get the same."""
+    drawn = uniform(keys, seed)
+    return np.select([drawn < TRAIN_SHARE, drawn < TRAIN_SHARE + VAL_SHARE], [TRAIN, VAL], TEST)
+
+
+def split_of(record: Record) -> str:
+    """The record's split, or the one it is taken to have. A later slice is never history."""
+    split = str(record.get("split") or "").strip().lower()
+    if not split:
+        in_history = record.get("slice") in (None, "", "t0")
+        split = "train" if in_history else "trans"
+    if split not in SPLITS:
+        raise TadError(
+            f"Post {record.get('id', '')} has the split {split!r}, which is none of "
+            f"{', '.join(SPLITS)}. Run `tadcli slice`, or remove the field."
+        )
+    if split == "train" and label_of(record) is None:
+        return "trans"
+    return split
