@@ -18,7 +18,7 @@ from tadcli.learning.topics import described
 from tadcli.models.calibration import best_temperature
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.device import choose_device, mixed_precision
-from tadcli.models.encoders.base import Recipe, weights_of
+from tadcli.models.encoders.base import Hyperparameters, weights_of
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.progress import log, track
@@ -132,7 +132,9 @@ def fit(
     return replace(model, card=card, weights=classifier.weights(), topics=topics)
 
 
-def _recipe(usual: Recipe, settings: Settings, stage: Stage, posts: int) -> Recipe:
+def _recipe(
+    usual: Hyperparameters, settings: Settings, stage: Stage, posts: int
+) -> Hyperparameters:
     size = settings.batch_size or usual.batch_size
     enough = min(MAX_EPOCHS, math.ceil(MIN_STEPS / math.ceil(posts / size)))
     return replace(
@@ -144,7 +146,7 @@ def _recipe(usual: Recipe, settings: Settings, stage: Stage, posts: int) -> Reci
     )
 
 
-def _optimisers(classifier: Classifier, recipe: Recipe) -> list[AdamW]:
+def _optimisers(classifier: Classifier, recipe: Hyperparameters) -> list[AdamW]:
     encoder, head, vae = classifier.encoder, classifier.head, classifier.vae
     return [
         AdamW(encoder.parameters(), recipe.learning_rate, recipe.adam_epsilon, recipe.weight_decay),

@@ -37,7 +37,7 @@ def new_model(settings: Settings, texts: Sequence[str], labels: Iterable[str]) -
         labels=classes,
         encoder=name,
         architecture=start.architecture,
-        reading=start.reading,
+        tokenizer_config=start.tokenizer_config,
         config=start.config,
     )
     return Model(card, start.tokenizer, nested("encoder", start.weights) | nested("head", head))

@@ -16,7 +16,7 @@ from tadcli.models.calibration import Calibration
 from tadcli.models.encoders import BUILT_IN, PRETRAINED
 from tadcli.models.seen import Seen
 from tadcli.models.store import Files, nested, within
-from tadcli.models.tokenizers import Reading, Tokenizer, open_tokenizer
+from tadcli.models.tokenizers import Tokenizer, TokenizerConfig, open_tokenizer
 from tadcli.models.topic_model import TopicModel
 
 Weights = dict[str, np.ndarray]
@@ -30,7 +30,7 @@ class Card(msgspec.Struct, kw_only=True, frozen=True):
     labels: list[str]
     encoder: str  # as the user named it
     architecture: str  # a module of `encoders`
-    reading: Reading
+    tokenizer_config: TokenizerConfig = msgspec.field(name="reading")
     calibration: Calibration = Calibration()
     val_accuracy: float | None = None
     period: tuple[str, str] | None = None  # the first and last post that it learned from
@@ -76,7 +76,7 @@ class Model:
         topics, partner = within("vae", files), within("partner", files)
         return cls(
             card,
-            open_tokenizer(card.reading, within("text", files)),
+            open_tokenizer(card.tokenizer_config, within("text", files)),
             load(files["weights.safetensors"]),
             TopicModel.from_files(topics) if topics else None,
             cls.from_files(partner) if partner else None,

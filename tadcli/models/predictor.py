@@ -116,11 +116,11 @@ class Predictor:
         return topics.features(topics.bags(texts)) if topics else None
 
     def _tell_of_cut(self, lengths: np.ndarray) -> None:
-        reading = self.model.card.reading
+        tokenizer_config = self.model.card.tokenizer_config
         if (
             not self._told_of_cut
-            and reading.tokenizer != "ngrams"
-            and reading.max_tokens in lengths
+            and tokenizer_config.tokenizer != "ngrams"
+            and tokenizer_config.max_tokens in lengths
         ):
             self._told_of_cut = True
-            log.info(f"Long posts are cut to their first {reading.max_tokens} tokens.")
+            log.info(f"Long posts are cut to their first {tokenizer_config.max_tokens} tokens.")

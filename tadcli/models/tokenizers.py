@@ -16,7 +16,7 @@ from tadcli.text.words import words
 CHARACTERS_PER_TOKEN = 40  # more than any text needs; cutting there bounds the work on a huge post
 
 
-class Reading(msgspec.Struct, frozen=True):
+class TokenizerConfig(msgspec.Struct, frozen=True):
     """How a model reads a post."""
 
     tokenizer: str
@@ -30,28 +30,30 @@ class Tokenizer(Protocol):
     def files(self) -> Files: ...
 
 
-def clipped(texts: Iterable[str], reading: Reading) -> list[str]:
-    return [text[: reading.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+def clipped(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str]:
+    return [text[: tokenizer_config.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
 
 
-def normalised(texts: Iterable[str], reading: Reading) -> list[str]:
-    return list(map(NORMALISATIONS[reading.normalisation], clipped(texts, reading)))
+def normalised(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str]:
+    return list(
+        map(NORMALISATIONS[tokenizer_config.normalisation], clipped(texts, tokenizer_config))
+    )
 
 
 class Subwords:
     """A pretrained encoder's `tokenizer.json`."""
 
-    def __init__(self, reading: Reading, files: Files) -> None:
+    def __init__(self, tokenizer_config: TokenizerConfig, files: Files) -> None:
         import tokenizers
 
-        self.reading, self._files = reading, files
+        self.tokenizer_config, self._files = tokenizer_config, files
         self.backend = tokenizers.Tokenizer.from_buffer(files["tokenizer.json"])
         self.backend.no_padding()
-        self.backend.enable_truncation(reading.max_tokens)
+        self.backend.enable_truncation(tokenizer_config.max_tokens)
         self.backend.encode_special_tokens = True  # "[SEP]" in a post is just text
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        plain = normalised(texts, self.reading)
+        plain = normalised(texts, self.tokenizer_config)
         return Tokens.of(
             [
                 post.ids or [0]  # a tokenizer without special tokens leaves an empty post empty
@@ -67,23 +69,23 @@ class Subwords:
 class PythonSubwords:
     """A tokenizer that exists only as a class of transformers, as BERTweet's does."""
 
-    def __init__(self, reading: Reading, files: Files) -> None:
+    def __init__(self, tokenizer_config: TokenizerConfig, files: Files) -> None:
         from transformers import AutoTokenizer
 
-        self.reading, self._files = reading, files
+        self.tokenizer_config, self._files = tokenizer_config, files
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
                 Path(folder, Path(name).name).write_bytes(content)
             self.backend = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        if reading.normalisation == "bertweet":
+        if tokenizer_config.normalisation == "bertweet":
             self.backend.normalization = True
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        limit = self.reading.max_tokens
+        limit = self.tokenizer_config.max_tokens
         return Tokens.of(
             [
                 self.backend.encode(text, truncation=True, max_length=limit) or [0]
-                for text in normalised(texts, self.reading)
+                for text in normalised(texts, self.tokenizer_config)
             ]
         )
 
@@ -94,8 +96,8 @@ class PythonSubwords:
 class _Listed:
     """A tokenizer whose vocabulary is a list of names. Number 0 stands for all unknown words."""
 
-    def __init__(self, reading: Reading, files: Files) -> None:
-        self.reading, self._files = reading, files
+    def __init__(self, tokenizer_config: TokenizerConfig, files: Files) -> None:
+        self.tokenizer_config, self._files = tokenizer_config, files
         self.names = msgspec.json.decode(files["vocabulary.json"], type=list[str])
         self.index = {name: number for number, name in enumerate(self.names)}
         self._encode = PieceCache(self._piece)
@@ -113,8 +115,8 @@ class _Listed:
 
 class Words(_Listed):
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        tokens = self._encode(clipped(texts, self.reading))
-        return tokens.keep(tokens.positions < self.reading.max_tokens)
+        tokens = self._encode(clipped(texts, self.tokenizer_config))
+        return tokens.keep(tokens.positions < self.tokenizer_config.max_tokens)
 
 
 def letter_grams(word: str) -> list[str]:
@@ -126,8 +128,8 @@ def letter_grams(word: str) -> list[str]:
 class Ngrams(_Listed):
     """Words, their letter grams (`~name`), and pairs of neighbouring words (`one two`)."""
 
-    def __init__(self, reading: Reading, files: Files) -> None:
-        super().__init__(reading, files)
+    def __init__(self, tokenizer_config: TokenizerConfig, files: Files) -> None:
+        super().__init__(tokenizer_config, files)
         self._is_word = np.array([not name.startswith("~") for name in self.names])
         pairs = [(name.split(" "), i) for i, name in enumerate(self.names) if " " in name]
         keyed = [(self.index[a] << 32 | self.index[b], i) for (a, b), i in pairs]
@@ -141,7 +143,7 @@ class Ngrams(_Listed):
         return ids
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        tokens = self._encode(clipped(texts, self.reading))
+        tokens = self._encode(clipped(texts, self.tokenizer_config))
         places = np.flatnonzero(self._is_word[tokens.ids])
         posts = np.searchsorted(tokens.offsets, places, "right") - 1
         sequence = tokens.ids[places].astype(np.int64)
@@ -152,7 +154,7 @@ class Ngrams(_Listed):
         return Tokens.packed(ids, tokens.lengths + np.bincount(posts[known], minlength=len(tokens)))
 
 
-TOKENIZERS: dict[str, Callable[[Reading, Files], Tokenizer]] = {
+TOKENIZERS: dict[str, Callable[[TokenizerConfig, Files], Tokenizer]] = {
     "subwords": Subwords,
     "python-subwords": PythonSubwords,
     "words": Words,
@@ -160,8 +162,8 @@ TOKENIZERS: dict[str, Callable[[Reading, Files], Tokenizer]] = {
 }
 
 
-def open_tokenizer(reading: Reading, files: Files) -> Tokenizer:
-    return TOKENIZERS[reading.tokenizer](reading, files)
+def open_tokenizer(tokenizer_config: TokenizerConfig, files: Files) -> Tokenizer:
+    return TOKENIZERS[tokenizer_config.tokenizer](tokenizer_config, files)
 
 
 def vocabulary_of(tokenizer: Tokenizer | None) -> list[str]:

@@ -13,7 +13,7 @@ from tadcli.models import classifier
 from tadcli.models.calibration import best_temperature, softmax
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.predictor import Predictor
-from tadcli.models.tokenizers import Ngrams, Reading
+from tadcli.models.tokenizers import Ngrams, TokenizerConfig
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_a_few_flawless_posts_do_not_promise_certainty():
 
 def test_word_pairs_span_neither_posts_nor_unknown_words():
     names = ["a", "b", "a b", "cats", "~cats"]
-    tokenizer = Ngrams(Reading("ngrams", 128), Ngrams.listing(names))
+    tokenizer = Ngrams(TokenizerConfig("ngrams", 128), Ngrams.listing(names))
     tokens = tokenizer(["A b a", "b", "", "a zz b", "#cats"])
     found = [sorted(tokenizer.names[i] for i in tokens[post] if i) for post in range(5)]
     assert found == [["a", "a", "a b", "b"], ["b"], [], ["a", "b"], ["~cats"]]

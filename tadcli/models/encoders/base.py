@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from tadcli.models.model import Model, Weights
 from tadcli.models.settings import Settings
-from tadcli.models.tokenizers import Reading, Tokenizer
+from tadcli.models.tokenizers import Tokenizer, TokenizerConfig
 from tadcli.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """How an encoder trains best."""
 
     epochs: int
@@ -27,11 +27,11 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialWeights:
     """An encoder before training."""
 
     architecture: str
-    reading: Reading
+    tokenizer_config: TokenizerConfig
     tokenizer: Tokenizer
     config: dict[str, Any]
     weights: Weights
@@ -43,11 +43,13 @@ class Encoder(nn.Module):
         super().__init__()
 
     @staticmethod
-    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
+    def start(
+        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+    ) -> InitialWeights:
         """For built-in encoders: a vocabulary that covers `texts`, keeping what `base` knows."""
         raise NotImplementedError
 
-    def prepare(self, layers: int | None) -> Recipe:
+    def prepare(self, layers: int | None) -> Hyperparameters:
         """Freeze what should not learn, and say how to train the rest."""
         raise NotImplementedError
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tadcli.models.encoders.base import Encoder, Recipe, adopt, padded
+from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
 from tadcli.models.model import Weights
 from tadcli.models.settings import ALL
 from tadcli.progress import track
@@ -24,10 +24,10 @@ ROW_STEP = 32  # every new shape of product costs a kernel, compiled and kept, s
 Grid = tuple[Tensor, Tensor, Tensor]  # from tokens to the padded grid, back again, and the mask
 
 
-def fine_tuning(width: int, everything: bool) -> Recipe:
+def fine_tuning(width: int, everything: bool) -> Hyperparameters:
     """Wider models, and more of a model, take smaller steps."""
     rate = 4e-4 * min(1, 384 / width) ** 2 / (4 if everything else 1)
-    return Recipe(epochs=3, batch_size=32, learning_rate=rate)
+    return Hyperparameters(epochs=3, batch_size=32, learning_rate=rate)
 
 
 def frozen_layers(depth: int, layers: int | None) -> int:
@@ -75,7 +75,7 @@ class Bert(Encoder):
             )
         adopt(self, weights)
 
-    def prepare(self, layers: int | None) -> Recipe:
+    def prepare(self, layers: int | None) -> Hyperparameters:
         self.frozen = frozen_layers(len(self.layers), layers)
         self.requires_grad_(layers == ALL)
         self.layers[self.frozen :].requires_grad_(True)

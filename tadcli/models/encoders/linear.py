@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tadcli.errors import TadError
-from tadcli.models.encoders.base import Encoder, Recipe, Start, adopt
+from tadcli.models.encoders.base import Encoder, Hyperparameters, InitialWeights, adopt
 from tadcli.models.model import Model, Weights
 from tadcli.models.runtime.linear import tf_idf
 from tadcli.models.settings import Settings
-from tadcli.models.tokenizers import Ngrams, Reading, clipped, letter_grams, vocabulary_of
+from tadcli.models.tokenizers import Ngrams, TokenizerConfig, clipped, letter_grams, vocabulary_of
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import Vocabulary, bags, common_words, commonest
 from tadcli.text.words import words
@@ -47,15 +47,19 @@ class Linear(Encoder):
         adopt(self, weights)
 
     @staticmethod
-    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
-        reading = base.card.reading if base else Reading("ngrams", settings.max_tokens)
-        texts = clipped(texts[:: -(-len(texts) // SAMPLE)], reading)
+    def start(
+        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+    ) -> InitialWeights:
+        tokenizer_config = (
+            base.card.tokenizer_config if base else TokenizerConfig("ngrams", settings.max_tokens)
+        )
+        texts = clipped(texts[:: -(-len(texts) // SAMPLE)], tokenizer_config)
         known = common_words(texts, limit=MAX_OF_EACH)
         if not known:
             raise TadError("The posts hold no words to learn from, only links or mentions.")
         grams = common_words(texts, split=_grams, min_posts=2, limit=MAX_OF_EACH)
         names = [*vocabulary_of(base.tokenizer if base else None), *known, *grams]
-        tokenizer = Ngrams(reading, Ngrams.listing(names + _common_pairs(texts, known)))
+        tokenizer = Ngrams(tokenizer_config, Ngrams.listing(names + _common_pairs(texts, known)))
         size = len(tokenizer.names)
         posts = np.bincount(bags(tokenizer(texts), size).indices, minlength=size)
         idf = (1 + np.log((1 + len(texts)) / (1 + posts))).astype(np.float32)
@@ -64,11 +68,15 @@ class Linear(Encoder):
         if base:
             old = base.weights["encoder.weight"]
             weight[: len(old), : old.shape[1]] = old
-        return Start("linear", reading, tokenizer, {}, {"weight": weight, "idf": idf}, None)
+        return InitialWeights(
+            "linear", tokenizer_config, tokenizer, {}, {"weight": weight, "idf": idf}, None
+        )
 
-    def prepare(self, layers: int | None) -> Recipe:
+    def prepare(self, layers: int | None) -> Hyperparameters:
         # So large an epsilon keeps Adam from trusting rare words, much as an L2 penalty would.
-        return Recipe(8, 128, learning_rate=1.0, head_rate=0.02, adam_epsilon=1e-2, weight_decay=0)
+        return Hyperparameters(
+            8, 128, learning_rate=1.0, head_rate=0.02, adam_epsilon=1e-2, weight_decay=0
+        )
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
         ids, starts = self.on_device(tokens.ids).long(), self.on_device(tokens.offsets[:-1])

@@ -12,11 +12,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tadcli.errors import TadError
-from tadcli.models.encoders.base import Encoder, Recipe, Start, adopt, padded, weights_of
+from tadcli.models.encoders.base import (
+    Encoder,
+    Hyperparameters,
+    InitialWeights,
+    adopt,
+    padded,
+    weights_of,
+)
 from tadcli.models.model import Model, Weights
 from tadcli.models.settings import Settings
 from tadcli.models.store import nested, within
-from tadcli.models.tokenizers import Reading, Words, clipped, vocabulary_of
+from tadcli.models.tokenizers import TokenizerConfig, Words, clipped, vocabulary_of
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import common_words
 from tadcli.text.words import words
@@ -69,14 +76,18 @@ class Lstm(Encoder):
         adopt(self, weights)
 
     @staticmethod
-    def start(settings: Settings, texts: Sequence[str], classes: int, base: Model | None) -> Start:
-        reading = base.card.reading if base else Reading("words", settings.max_tokens)
-        texts = clipped(texts, reading)
+    def start(
+        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+    ) -> InitialWeights:
+        tokenizer_config = (
+            base.card.tokenizer_config if base else TokenizerConfig("words", settings.max_tokens)
+        )
+        texts = clipped(texts, tokenizer_config)
         known = common_words(texts, min_posts=1 if settings.vectors else 2, limit=MAX_WORDS)
         if not known:
             raise TadError("No word occurs in two posts, so the LSTM has no vocabulary.")
         tokenizer = Words(
-            reading, Words.listing(vocabulary_of(base.tokenizer if base else None) + known)
+            tokenizer_config, Words.listing(vocabulary_of(base.tokenizer if base else None) + known)
         )
         if base:
             weights = within("encoder", base.weights)
@@ -96,10 +107,10 @@ class Lstm(Encoder):
             weights = {"words": table}
             for direction in ("ahead", "behind"):
                 weights |= nested(direction, weights_of(_recurrent(vectors.vector_size)))
-        return Start("lstm", reading, tokenizer, {}, weights, 2 * HIDDEN)
+        return InitialWeights("lstm", tokenizer_config, tokenizer, {}, weights, 2 * HIDDEN)
 
-    def prepare(self, layers: int | None) -> Recipe:
-        return Recipe(epochs=6, batch_size=32, learning_rate=4e-3)
+    def prepare(self, layers: int | None) -> Hyperparameters:
+        return Hyperparameters(epochs=6, batch_size=32, learning_rate=4e-3)
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
         places, real = padded(tokens)

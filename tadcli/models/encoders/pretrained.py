@@ -9,11 +9,11 @@ from typing import Any
 import torch
 
 from tadcli.errors import TadError
-from tadcli.models.encoders.base import Start, weights_of
+from tadcli.models.encoders.base import InitialWeights, weights_of
 from tadcli.models.model import Weights
 from tadcli.models.settings import Settings
 from tadcli.models.store import Files, nested
-from tadcli.models.tokenizers import Reading, open_tokenizer
+from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
 
 _TUNED = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert")
 _TOKENIZER_FILES = ("*token*.json", "vocab.*", "merges.txt", "bpe.codes", "*.model", "config.json")
@@ -60,7 +60,7 @@ def fetch(name: str) -> Path:
     )
 
 
-def start(name: str, settings: Settings) -> Start:
+def start(name: str, settings: Settings) -> InitialWeights:
     folder = fetch(name)
     try:
         config = json.loads((folder / "config.json").read_bytes())
@@ -74,7 +74,7 @@ def start(name: str, settings: Settings) -> Start:
         # RoBERTa numbers positions from just past the padding id.
         skipped = 0 if config["model_type"] in ("bert", "distilbert") else 2
         limit = min(settings.max_tokens, config.get("max_position_embeddings", 514) - skipped)
-        reading, files = _tokenizer(folder, config, limit, tuned)
+        tokenizer_config, files = _tokenizer(folder, config, limit, tuned)
         if tuned:
             config, weights = _as_bert(config, _state(folder), limit)
             width = weights["words"].shape[1]
@@ -83,28 +83,30 @@ def start(name: str, settings: Settings) -> Start:
             config, weights = json.loads(net.config.to_json_string(False)), weights_of(net)
             config.pop("_name_or_path", None)
             weights, width = nested("net", weights), net.config.hidden_size
-        tokenizer = open_tokenizer(reading, files)
+        tokenizer = open_tokenizer(tokenizer_config, files)
     except Exception as error:  # each loader underneath has error types of its own
         reason = str(error).strip().split("\n")[0]
         raise TadError(f"Cannot load the encoder {name}: {reason} Try another --encoder.") from None
-    return Start("bert" if tuned else "transformer", reading, tokenizer, config, weights, width)
+    return InitialWeights(
+        "bert" if tuned else "transformer", tokenizer_config, tokenizer, config, weights, width
+    )
 
 
 def _tokenizer(
     folder: Path, config: dict[str, Any], limit: int, tuned: bool
-) -> tuple[Reading, Files]:
+) -> tuple[TokenizerConfig, Files]:
     files = {p.name: p.read_bytes() for pattern in _TOKENIZER_FILES for p in folder.glob(pattern)}
     named = json.loads(files.get("tokenizer_config.json", "{}")).get("tokenizer_class")
     if (named or config.get("tokenizer_class")) == "BertweetTokenizer":
-        return Reading("python-subwords", min(limit, 128), "bertweet"), files
+        return TokenizerConfig("python-subwords", min(limit, 128), "bertweet"), files
     if tuned and "tokenizer.json" in files:
-        return Reading("subwords", limit), {"tokenizer.json": files["tokenizer.json"]}
+        return TokenizerConfig("subwords", limit), {"tokenizer.json": files["tokenizer.json"]}
     from transformers import AutoTokenizer
 
     loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     if backend := getattr(loaded, "backend_tokenizer", None):
-        return Reading("subwords", limit), {"tokenizer.json": backend.to_str().encode()}
-    return Reading("python-subwords", limit), files
+        return TokenizerConfig("subwords", limit), {"tokenizer.json": backend.to_str().encode()}
+    return TokenizerConfig("python-subwords", limit), files
 
 
 def _load_with_transformers(folder: Path) -> Any:

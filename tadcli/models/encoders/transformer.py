@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from tadcli.models.encoders.base import Encoder, Recipe, adopt, padded
+from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
 from tadcli.models.encoders.bert import fine_tuning, frozen_layers
 from tadcli.models.model import Weights
 from tadcli.models.settings import ALL
@@ -34,7 +34,7 @@ class Transformer(Encoder):
         )
         adopt(self, weights)
 
-    def prepare(self, layers: int | None) -> Recipe:
+    def prepare(self, layers: int | None) -> Hyperparameters:
         depth = self.net.config.num_hidden_layers
         stacks = [m for m in self.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
         frozen = frozen_layers(depth, layers) if stacks else 0
