@@ -36,11 +36,19 @@ def value_at(item: Any, path: str) -> Any:
 class Columns:
     """The roles of one file's columns. JSON may bring new fields at any line."""
 
-    def __init__(self, file: str, layout: Layout, tabular: bool, roles: Sequence[str]) -> None:
+    def __init__(
+        self,
+        file: str,
+        layout: Layout,
+        tabular: bool,
+        roles: Sequence[str],
+        optional: Sequence[str] = (),
+    ) -> None:
+        self._optional = optional
         self._file, self._layout, self.tabular, self._roles = file, layout, tabular, roles
         self.names: dict[str, None] = {}
         self.of: dict[str, str] = {}
-        self.kept: dict[str, None] = {}
+        self.kept: dict[str, str] = {}
         self.shorter_texts: list[str] = []  # where `full_text` is empty, `text` is whole
         self.clock: str | None = None  # the time of day, if it has a column of its own
         self.protected = False  # the text may have the apostrophes of `--format csv`
@@ -65,7 +73,10 @@ class Columns:
                 self.of.setdefault(role, name)
         for flag in self._layout.keep:
             if name := self._named(flag, items):
-                self.kept[name] = None
+                self.kept[name] = name
+        for field in self._optional:
+            if name := self._named(field, items):
+                self.kept[field] = name
         for role in self._roles:
             if role not in self.of and getattr(self._layout, role, None) is None:
                 self._find(role, items)
@@ -102,7 +113,7 @@ class Columns:
 
     def __str__(self) -> str:
         shown = self.of | ({"time": f"{self.of['time']} + {self.clock}"} if self.clock else {})
-        used = {*self.of.values(), *self.kept, *self.shorter_texts, self.clock}
+        used = {*self.of.values(), *self.kept.values(), *self.shorter_texts, self.clock}
         roles = ", ".join(f'{role} is "{shown[role]}"' for role in _MAIN_ROLES if role in shown)
         others = ", ".join(name for name in self.names if name not in used)
         if not others or "text" not in self._roles:

@@ -57,7 +57,7 @@ def fill(post: Post, columns: Columns, needs_text: bool) -> None:
     if post.id is not None and not (type(post.id) is str and post.id.isalnum()):
         _tidy_id(post)
     if columns.kept:
-        post.kept = {name: value_at(item, name) for name in columns.kept}
+        post.kept = {field: value_at(item, name) for field, name in columns.kept.items()}
     post.retweet = post.retweet or post.text.startswith("RT @")
 
 

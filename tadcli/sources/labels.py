@@ -1,27 +1,121 @@
-"""The file that `tadcli suggest` wrote, after a person has filled in its labels."""
+"""Sheets that `tadcli suggest` wrote, after a person has filled in their labels."""
 
+import math
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from tadcli.errors import TadError
-from tadcli.records.record import Record
-from tadcli.sources.collect import read_posts
+from tadcli.progress import log
+from tadcli.records.record import Record, clean_label
+from tadcli.records.table import unprotect
+from tadcli.records.times import BadTime, day_order, format_time, parse_time
+from tadcli.sources.files import parts
 from tadcli.sources.layout import Layout
-from tadcli.sources.post import Tally
+from tadcli.sources.post import Post, Tally
+from tadcli.sources.reader import Reader
+
+_SHEET_NAME = re.compile(
+    r".*\.(?:[ct]sv|txt|(?:nd)?jsonl?|xls[xm]?|ods|parquet|zip)(?:\.(?:gz|bz2|xz|zst))?", re.I
+)
+_HIDDEN_OR_LOCK = (".", "~$")
+_OPTIONAL_COLUMNS = ("created_at", "weight", "suggestion")
 
 
-def read_labels(path: str | Path) -> list[Record]:
-    """`text`, `label` and, if it is still exact, `id` of each row that has a label."""
+def read_labels(*paths: str | Path) -> list[Record]:
+    """Every row of these sheets, or of the sheets in these folders, blank ones too, in order.
+
+    A row has `text`, `label` (None if blank) and `sheet`, the file's path. It has `id`,
+    `created_at`, `weight` and `suggestion` where the sheet holds them intact.
+    """
+    rows = []
+    for path in _find_sheets(paths):
+        sheet = _read_sheet(path)
+        if any(row["label"] is not None for row in sheet):
+            rows += sheet
+        else:
+            log.info(f"{path} has no labels yet, and is skipped.")
+    return rows
+
+
+def _find_sheets(paths: Iterable[str | Path]) -> list[Path]:
+    sheets: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        for file in _list_folder(path) if path.is_dir() else [path]:
+            sheets.setdefault(file.resolve(), file)
+    return list(sheets.values())
+
+
+def _list_folder(folder: Path) -> list[Path]:
+    sheets = []
+    for file in sorted(folder.iterdir()):
+        if file.name.startswith(_HIDDEN_OR_LOCK):
+            continue
+        if file.is_file() and _SHEET_NAME.fullmatch(file.name):
+            sheets.append(file)
+        else:
+            log.info(f"{file} is not a sheet, and is skipped.")
+    return sheets
+
+
+def _read_sheet(path: Path) -> list[Record]:
     tally = Tally()
+    # Times are parsed here, as the reader would drop a row whose time a spreadsheet has spoiled.
     layout = Layout(text="text", label="label", time="", tweet_ids=False)
-    labelled = [
-        ({"id": post.id} if post.id and not post.rounded_id else {})
-        | {"text": post.text, "label": post.label}
-        for posts in read_posts([path], layout, tally, ids_only=True)
-        for post in posts
-        if post.label is not None
-    ]
+    posts: list[Post] = []
+    for part in parts(path, layout):
+        reader = Reader(part.name, layout, tally, part.tabular, True, _OPTIONAL_COLUMNS)
+        for batch in reader.read(part.batches):
+            posts += batch
     if tally.dropped:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
-    if blank := next((row for row in labelled if not row["text"].strip()), None):
-        raise TadError(f"{path}: the labelled row {blank} has lost its text. Put it back.")
-    return labelled
+    rows = [_make_row(post, path) for post in posts]
+    _parse_times(rows, path)
+    return rows
+
+
+def _make_row(post: Post, path: Path) -> Record:
+    row: Record = {}
+    if post.id and not post.rounded_id:
+        row["id"] = post.id
+    row |= {"text": post.text, "label": post.label}
+    if post.label is not None and not post.text.strip():
+        raise TadError(f"{path}: the labelled row {row} has lost its text. Put it back.")
+    row["sheet"] = str(path)
+    cells = post.kept or {}
+    if clean_label(cells.get("created_at")):
+        row["created_at"] = cells["created_at"]
+    if weight := clean_label(cells.get("weight")):
+        row["weight"] = _parse_weight(weight, path)
+    if suggestion := clean_label(cells.get("suggestion")):
+        row["suggestion"] = unprotect(suggestion)
+    return row
+
+
+def _parse_weight(cell: str, path: Path) -> float:
+    try:
+        weight = float(cell.removeprefix("'").replace(",", "."))
+    except ValueError:
+        weight = math.nan
+    if not 0 < weight < math.inf:
+        raise TadError(
+            f'{path}: the weight "{cell:.40}" is not a positive number. '
+            "Copy the weight column from the sheet as it was first written."
+        )
+    return weight
+
+
+def _parse_times(rows: list[Record], path: Path) -> None:
+    """Rewrite each `created_at` as ISO 8601, or remove it if it cannot be read."""
+    dated = [row for row in rows if "created_at" in row]
+    orders = {day_order(row["created_at"]) for row in dated} - {None}
+    day_first = orders.pop() if len(orders) == 1 else None
+    unreadable = 0
+    for row in dated:
+        try:
+            row["created_at"] = format_time(parse_time(row["created_at"], day_first))
+        except BadTime:
+            del row["created_at"]
+            unreadable += 1
+    if unreadable:
+        log.warning(f"{path}: {unreadable:,} times cannot be read. Those rows keep their labels.")

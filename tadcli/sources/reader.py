@@ -1,7 +1,7 @@
 """One file's items become posts: by a platform's parser where one knows them, else by columns."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -28,14 +28,20 @@ Numbered = list[tuple[int, Post]]
 
 class Reader:
     def __init__(
-        self, name: str, layout: Layout, tally: Tally, tabular: bool = False, ids_only: bool = False
+        self,
+        name: str,
+        layout: Layout,
+        tally: Tally,
+        tabular: bool = False,
+        ids_only: bool = False,
+        optional: Sequence[str] = (),
     ) -> None:
         """With `ids_only`, a file needs no text, as X will be asked for it."""
         self._name, self._layout, self._tally = name, layout, tally
         self._tabular, self._ids_only = tabular, ids_only
         self._platforms = (reddit,) if tabular else PLATFORMS
         self._marks = {mark for platform in self._platforms for mark in platform.MARKS}
-        self._plain = Columns(name, layout, tabular, list(USUAL))
+        self._plain = Columns(name, layout, tabular, list(USUAL), optional)
         self._extras = Columns(name, layout, tabular, ["label"])  # beside a platform's own fields
         self._day_first = layout.day_first
         self._tweet_ids = layout.tweet_ids

@@ -2,17 +2,15 @@ import csv
 import io
 from datetime import date, datetime, time
 
-import openpyxl
 import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
+from spreadsheets import saved, workbook
 
-from tadcli.errors import TadError
 from tadcli.records.table import csv_chunks
 from tadcli.sources.collect import collect
-from tadcli.sources.labels import read_labels
 from tadcli.sources.rules import Rules
 
 ROWS = [
@@ -27,22 +25,6 @@ RECORDS = [
     {"id": "a3", "text": "null", "created_at": "2021-04-26T00:00:00Z"},
 ]
 TWEET_ID = 1050118621198921728
-
-
-def saved(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
 
 
 def column(result, field):
@@ -225,43 +207,3 @@ def test_our_own_csv_reads_back(tmp_path, texts):
     ]
     (tmp_path / "own.csv").write_bytes(b"".join(csv_chunks(records)))
     assert list(collect(tmp_path / "own.csv", rules=Rules(anonymise=False))) == records
-
-
-SUGGESTED = [
-    ["ID", "Text", "Label", "suggestion", "created_at", "notes"],
-    [f"'{TWEET_ID}", "'@ann wrote to a@b.org &amp; me", " Favor", "none", "03/04/21", "hm"],
-    ["2", "=1 ??", 0, "none", "soon", ""],
-    ["3", "#NAME?", "", "favor", "", ""],
-]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        saved(SUGGESTED, delimiter=";").encode("cp1252"),
-        saved([["To label"], *SUGGESTED], delimiter="\t").encode("utf-16"),
-        workbook(Posts=[[f"'{c}" if c == "=1 ??" else c for c in row] for row in SUGGESTED]),
-    ],
-    ids=["semicolons", "utf-16", "xlsx"],
-)
-def test_labels_come_back_with_their_text_unchanged(tmp_path, content):
-    (tmp_path / "labels").write_bytes(content)
-    assert read_labels(tmp_path / "labels") == [
-        {"id": str(TWEET_ID), "text": "@ann wrote to a@b.org &amp; me", "label": "Favor"},
-        {"id": "2", "text": "=1 ??", "label": "0"},
-    ]
-
-
-def test_labels_need_their_column_but_no_id(tmp_path):
-    path = tmp_path / "labels"
-    path.write_text('{"text":"a","label":null,"suggestion":"x"}\n{"text":"b","label":false}')
-    assert read_labels(path) == [{"text": "b", "label": "false"}]
-    path.write_text("id,text,label\n1.05012E+18,a,x\n")
-    assert read_labels(path) == [{"text": "a", "label": "x"}]
-    for content, problem in [
-        ("text,suggestion\na,x", "no column"),
-        ("text,label\na,b,c", "damaged"),
-    ]:
-        path.write_text(content)
-        with pytest.raises(TadError, match=problem):
-            read_labels(path)
