@@ -1,6 +1,7 @@
 """The dynamic setup: history (t0) and later slices, and what may be learned from each post."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -15,26 +16,27 @@ from tadcli.analysis.periods import calendar_name
 from tadcli.errors import TadError
 from tadcli.progress import log, track
 from tadcli.records import columns
+from tadcli.records.codec import dump_lines, escape_controls
 from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
-from tadcli.records.jsonl import Block, dump_lines
+from tadcli.records.jsonl import Block
 from tadcli.records.keys import post_keys
-from tadcli.records.record import DERIVED_FIELDS, Record
+from tadcli.records.record import PREDICTION_FIELDS, Record, predicted_by_tadcli, set_aside
 from tadcli.records.splits import SPLITS, TEST, TRANS, history_splits
 from tadcli.records.times import BadTime, format_time, parse_time
 
 DEFAULT_RATIO = 0.4
 
-_Post: Any = msgspec.defstruct(
-    "_Post",
-    [
-        ("text", str),
-        ("created_at", Scalar, None),
-        ("label", Scalar, None),
-        *((field, msgspec.UnsetType, msgspec.UNSET) for field in DERIVED_FIELDS),
-    ],
-    bases=(Fields,),
-    kw_only=True,
-)
+_SLICE_NAME = re.compile(r"t\d+")
+
+
+class _Post(Fields, kw_only=True):
+    text: str
+    created_at: Scalar = None
+    label: Scalar = None
+    # A line with one of these cannot be passed on as it is.
+    slice: msgspec.UnsetType = msgspec.UNSET
+    split: msgspec.UnsetType = msgspec.UNSET
+    expected_accuracy: msgspec.UnsetType = msgspec.UNSET
 
 
 class _Text(Fields):
@@ -71,7 +73,7 @@ class Sliced:
                     splits = np.where(self._labelled[start : start + len(lines)], splits, TRANS)
                     parts = lines * 2
                     parts[::2], parts[1::2] = lines, map(tails.__getitem__, splits.tolist())
-                    yield b"".join(parts)
+                    yield escape_controls(b"".join(parts))
                     start += len(lines)
                     advance(len(lines))
 
@@ -104,7 +106,8 @@ def slice_records(
     except BadTime as error:
         raise TadError(f"--cut: {error}. Write it like 2021-03-04.") from None
 
-    reader, classes, lines = Columns(records, _Post, day_first), Classes(), SortedLines()
+    reader = Columns(records, _Post, day_first, rewrite=_clear_derived_fields)
+    classes, lines = Classes(), SortedLines()
     for batch in reader:
         lines.add(*_timed(reader, batch), classes([post.label for post in batch.posts]))
     times, labels = lines.finish()
@@ -117,6 +120,18 @@ def slice_records(
     edges = [0, *later, len(times)]
     _summarise(times, labels, classes.names, edges)
     return Sliced(lines, labels >= 0, edges, seed)
+
+
+def _clear_derived_fields(record: Record) -> Record:
+    """What tadcli derived from an earlier cut goes. A user's fields of the same names stay."""
+    derived: list[str] = []
+    if predicted_by_tadcli(record):
+        derived += [*PREDICTION_FIELDS, "pseudo_label"]
+    if record.get("split") in SPLITS and _SLICE_NAME.fullmatch(str(record.get("slice"))):
+        derived += ["slice", "split"]
+    for field in derived:
+        record.pop(field, None)
+    return set_aside(record, ("slice", "split"))
 
 
 def _timed(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], np.ndarray]:

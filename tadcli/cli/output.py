@@ -10,8 +10,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from tadcli.cli.terminal import printable
+from tadcli.records.codec import dump_lines
 from tadcli.records.files import atomic_write
-from tadcli.records.jsonl import ERROR_LINE, batched, dump_lines
+from tadcli.records.jsonl import ERROR_LINE, batched
 from tadcli.records.record import Record
 from tadcli.records.table import csv_chunks
 

@@ -16,8 +16,9 @@ from tadcli.errors import TadError, require_extra
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log, track
+from tadcli.records.codec import dump_lines
 from tadcli.records.files import atomic_write
-from tadcli.records.jsonl import Source, dump_lines
+from tadcli.records.jsonl import Source
 
 
 class _Worker:

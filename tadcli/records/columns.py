@@ -1,8 +1,6 @@
 """Reading a few fields of millions of records, a block at a time, without making dictionaries."""
 
 import io
-import pickle
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,32 +12,25 @@ import msgspec
 import numpy as np
 
 from tadcli.errors import InputError, TadError
-from tadcli.progress import log, track
-from tadcli.records.jsonl import Block, Source, batched
-from tadcli.records.record import Record, class_key, clean_label
-from tadcli.records.times import EPOCH, AmbiguousTime, BadTime, day_order, parse_time
+from tadcli.progress import track
+from tadcli.records.codec import DIGITS_AS_ZEROS, dump_lines
+from tadcli.records.files import BlockFile, blocks_of
+from tadcli.records.jsonl import Block
+from tadcli.records.record import LabelMerger, Record, clean_label
+from tadcli.records.times import EPOCH, AmbiguousTime, BadTime, DayOrder
 
 Scalar = str | int | float | bool | None
 NO_TIME = np.iinfo(np.int64).min
 DAY = 86_400_000_000
 
 _MICROSECOND = timedelta(microseconds=1)
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-# numpy's and pandas' values come along when a notebook passes a frame's rows.
-_encode = msgspec.json.Encoder(
-    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else _spelled(value)
-).encode_lines
-
-
-def _spelled(value: object) -> str | None:
-    return None if str(value) in ("NaT", "<NA>") else str(value)
 
 
 class Fields(msgspec.Struct, gc=False, kw_only=True):
     """Subclass it with the fields to read. Others are skipped.
 
-    No value fits `UnsetType`, so such a field sends its block to the careful reader, which
-    stops at an earlier stage's error line and removes any other such field from the lines.
+    No value fits `UnsetType`, so a field of that type sends its block to the slower reader,
+    which makes dictionaries and stops at an earlier stage's error line.
     """
 
     _tadcli: msgspec.UnsetType = msgspec.UNSET
@@ -54,52 +45,69 @@ class Batch(Generic[F]):
     lines: list[bytes]  # each ends with "}\n"
     posts: list[F]
 
+    def line(self, index: int) -> int:
+        """The number of a post's line in its file."""
+        numbers = [number for number, _ in self.block.values()]
+        return numbers[index]
+
     def error(self, index: int, problem: str) -> InputError:
-        numbers = [number for number, _ in self.block.numbered()]
-        return InputError(self.block.file, numbers[index], problem)
+        return InputError(self.block.file, self.line(index), problem)
 
 
 class Columns(Generic[F]):
     """Batches of typed posts from a `Source` or any iterable of records. It is read once."""
 
     def __init__(
-        self, records: Iterable[Record], shape: type[F], day_first: bool | None = None
+        self,
+        records: Iterable[Record],
+        shape: type[F],
+        day_first: bool | None = None,
+        rewrite: Callable[[Record], Record] | None = None,
     ) -> None:
-        self._blocks = _blocks(records)
-        self._shape, self._decode = shape, msgspec.json.Decoder(shape).decode
+        """`rewrite` is applied to the records of a block that does not fit the shape as it is."""
+        self._blocks = blocks_of(records)
+        self._shape = shape
+        self._decode = msgspec.json.Decoder(shape).decode
         fields = msgspec.structs.fields(shape)
         self._require = [field.name for field in fields if field.required]
-        self._remove = {field.name for field in fields if field.type is msgspec.UnsetType}
-        self._given_order = day_first
-        self._orders: dict[str, bool | None] = {}
+        self._wanted = [field.name for field in fields if field.type is not msgspec.UnsetType]
+        self._rewrite = rewrite
+        self._day_first = day_first
+        self._orders: dict[str, DayOrder] = {}
 
     def __iter__(self) -> Iterator[Batch[F]]:
         with track("Reading posts") as advance:
-            while block := next(self._blocks, None):
-                batch = self._batch(block)
+            while block := next(self._blocks, None):  # `_look_ahead` replaces the iterator
+                batch = self._decode_directly(block) or self._decode_as_records(block)
                 if batch.posts:
                     yield batch
                     advance(len(batch.posts))
 
-    def _batch(self, block: Block) -> Batch[F]:
+    def _decode_directly(self, block: Block) -> Batch[F] | None:
+        """None unless every line fits the shape and ends with its closing brace."""
         lines = io.BytesIO(block.data).readlines()
         ends = np.cumsum(np.fromiter(map(len, lines), np.int64, len(lines)))
-        if np.all(np.frombuffer(block.data, "S1").take(ends - 2, mode="clip") == b"}"):
-            try:
-                return Batch(block, lines, list(map(self._decode, lines)))
-            except (ValueError, RecursionError):
-                pass
+        last_characters = np.frombuffer(block.data, "S1").take(ends - 2, mode="clip")
+        if np.any(last_characters != b"}"):
+            return None
+        try:
+            return Batch(block, lines, list(map(self._decode, lines)))
+        except (ValueError, RecursionError):
+            return None
+
+    def _decode_as_records(self, block: Block) -> Batch[F]:
         records, posts = [], []
         for number, record in block.numbered(self._require):
-            for field in self._remove.intersection(record):
-                del record[field]
+            if self._rewrite:
+                record = self._rewrite(record)
+            wanted = {name: record[name] for name in self._wanted if name in record}
             try:
-                posts.append(msgspec.convert(record, self._shape, strict=False))
+                posts.append(msgspec.convert(wanted, self._shape, strict=False))
             except msgspec.ValidationError as error:
                 problem = str(error).replace(" - at `$.", " in the field `")
                 raise InputError(block.file, number, f"{problem}. Mend or remove it.") from None
             records.append(record)
-        return Batch(block, io.BytesIO(_encode(records)).readlines(), posts)
+        return Batch(block, io.BytesIO(dump_lines(records)).readlines(), posts)
 
     def times(self, batch: Batch[F], values: Sequence[Any]) -> np.ndarray:
         """Microseconds since 1970, or NO_TIME. Day and month keep one order through a file."""
@@ -107,69 +115,60 @@ class Columns(Generic[F]):
         if times is not None:
             return times
         file = batch.block.file
-        order = self._orders.setdefault(file, self._given_order)
+        order = self._orders.setdefault(file, DayOrder(file, self._day_first))
+        order.settle(values)
 
         @cache
         def parse(value: Any) -> int:
-            nonlocal order
-            if value is None or value == "":
+            if value is None or not str(value).strip():
                 return NO_TIME
-            if order is None:
-                order = self._orders[file] = day_order(value)
             try:
-                when = parse_time(value, order)
+                return to_microseconds(order.parse(value))
             except AmbiguousTime:
-                order = self._orders[file] = self._look_ahead(batch.block)
-                when = parse_time(value, order)
-            return to_microseconds(when)
+                self._look_ahead(order)
+                return to_microseconds(order.parse(value))
 
         parsed: list[int] = []
         try:
-            parsed.extend(map(parse, values))
+            for value in values:
+                parsed.append(parse(value))
         except AmbiguousTime as error:
-            problem = f"{error}, and no other row settles it. Pass --day-first or --month-first."
-            raise batch.error(len(parsed), problem) from None
+            raise order.unsettled(batch.line(len(parsed)), error) from None
         except BadTime as error:
             raise batch.error(len(parsed), f'{error}. Mend its "created_at".') from None
         return np.array(parsed, np.int64)
 
-    def _look_ahead(self, current: Block) -> bool | None:
-        """The order that a later date of the file settles. Blocks read on the way are put back."""
-        ahead, count, order = tempfile.TemporaryFile(), 0, None  # noqa: SIM115
-        for block in chain([current], self._blocks):
-            if block is not current:
-                pickle.dump(block, ahead)
-                count += 1
-            if block.file != current.file:
+    def _look_ahead(self, order: DayOrder) -> None:
+        """Let a later date of the file settle the order. Blocks read on the way are put back."""
+        ahead = BlockFile()
+        for block in self._blocks:
+            ahead.append(block)
+            if block.file != order.file:
                 break
-            orders = (day_order(record.get("created_at")) for _, record in block.numbered())
-            if (order := next((found for found in orders if found is not None), None)) is not None:
+            order.settle(record.get("created_at") for _, record in block.numbered())
+            if order.day_first is not None:
                 break
-
-        def replay() -> Iterator[Block]:
-            with ahead:
-                ahead.seek(0)
-                yield from (pickle.load(ahead) for _ in range(count))
-
-        self._blocks = chain(replay(), self._blocks)
-        return order
+        self._blocks = chain(ahead, self._blocks)
 
 
-def _blocks(records: Iterable[Record]) -> Iterator[Block]:
-    if isinstance(records, Source):
-        yield from records.blocks()
-        return
-    line = 1
-    for batch in batched(records):
-        yield Block("the records", line, _encode(batch))
-        line += len(batch)
+class _Dated(Fields):
+    created_at: Scalar = None
+
+
+def post_times(records: Iterable[Record], day_first: bool | None = None) -> np.ndarray:
+    """Each record's time in microseconds since 1970, or NO_TIME, read as `slice` reads it."""
+    columns = Columns(records, _Dated, day_first)
+    parts = [np.empty(0, np.int64)]
+    for batch in columns:
+        parts.append(columns.times(batch, [post.created_at for post in batch.posts]))
+    return np.concatenate(parts)
 
 
 def plain_times(values: Sequence[Any]) -> np.ndarray | None:
     """Microseconds since 1970 if every value is spelled as `format_time` would, else None."""
     try:
         joined = ",".join([*values, ""]).encode()
-        shapes = joined.translate(_ZEROS)
+        shapes = joined.translate(DIGITS_AS_ZEROS)
         if b"." in joined and b"000Z" not in joined:
             shapes = shapes.replace(b".000Z", b"Z").replace(b".000000Z", b"Z")
         if shapes != b"0000-00-00T00:00:00Z," * len(values) or b"0000-" in joined:
@@ -201,9 +200,11 @@ class Codes(dict[Any, int]):
 
     def __missing__(self, value: Any) -> int:
         name = self._name(value)
-        number = -1 if name is None else self._numbers.setdefault(self._key(name), len(self.names))
-        if name is not None and number == len(self.names):
-            self.names.append(name)
+        number = -1
+        if name is not None:
+            number = self._numbers.setdefault(self._key(name), len(self.names))
+            if number == len(self.names):
+                self.names.append(name)
         if type(value) is not bool:  # as keys, True and 1 are one
             self[value] = number
         return number
@@ -212,7 +213,7 @@ class Codes(dict[Any, int]):
         if isinstance(values[0], str | None) and values.count(values[0]) == len(values):
             return np.full(len(values), self[values[0]], np.int32)
         numbers = np.fromiter(map(self.__getitem__, values), np.int32, len(values))
-        if (0 in self or 1 in self) and not {bool}.isdisjoint(map(type, values)):
+        if (0 in self or 1 in self) and bool in map(type, values):  # True took the number of 1
             return self([self._name(value) for value in values])
         return numbers
 
@@ -223,7 +224,8 @@ class Classes(Codes):
     LIMIT = 10_000
 
     def __init__(self) -> None:
-        super().__init__(clean_label, class_key)
+        self._merger = LabelMerger()
+        super().__init__(clean_label, self._merger.name)
 
     def __missing__(self, value: Any) -> int:
         if len(self.names) > self.LIMIT:
@@ -234,8 +236,4 @@ class Classes(Codes):
         return super().__missing__(value)
 
     def note_spellings(self) -> None:
-        spellings = {clean_label(value): number for value, number in self.items() if number >= 0}
-        merged = [(name, self.names[i]) for name, i in spellings.items() if name != self.names[i]]
-        if merged:
-            pairs = ", ".join(f'"{name}" as "{first}"' for name, first in merged[:5])
-            log.info(f"Labels that differ only in letter case are one class: {pairs}.")
+        self._merger.report()

@@ -1,15 +1,17 @@
 """Files that are never half written, and a spool for work that needs two passes."""
 
 import os
+import pickle
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from tadcli.records.jsonl import BLOCK_BYTES, batched, dump_lines, loads
+from tadcli.records.codec import dump_lines
+from tadcli.records.jsonl import Block, Source, batched
 from tadcli.records.record import Record
 
 
@@ -39,19 +41,65 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
 
 
 class Spool:
-    """Records kept on disk, to be read any number of times, one pass at a time."""
+    """Records kept on disk with their files and line numbers, to be read any number of times.
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        for batch in batched(records):
-            self._file.write(dump_lines(batch))
-        self.empty = not self._file.tell()
+    Each input counts as a file. The fields in `require` must be present, as must a `Source`'s.
+    """
+
+    def __init__(self, *inputs: Iterable[Record], require: Sequence[str] = ()) -> None:
+        self._blocks = BlockFile()
+        self.require = list(require)
+        self.empty = True
+        for number, records in enumerate(inputs, 1):
+            name = f"input {number}" if len(inputs) > 1 else "the records"
+            if isinstance(records, Source | Spool):
+                self.require = sorted({*self.require, *records.require})
+            for block in blocks_of(records, name):
+                checked = list(block.numbered(self.require))
+                if checked:
+                    self.empty = False
+                    self._blocks.append(block)
+
+    def blocks(self) -> Iterator[Block]:
+        return iter(self._blocks)
 
     def __iter__(self) -> Iterator[Record]:
-        self._file.seek(0)
-        while lines := self._file.readlines(BLOCK_BYTES):
-            yield from map(loads, lines)
+        for block in self._blocks:
+            for _, record in block.numbered(self.require):
+                yield record
+
+
+class BlockFile:
+    """A list of blocks in a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._size = 0
+
+    def append(self, block: Block) -> None:
+        self._file.seek(self._size)
+        pickle.dump(block, self._file)
+        self._size = self._file.tell()
+
+    def __iter__(self) -> Iterator[Block]:
+        position = 0
+        while position < self._size:
+            self._file.seek(position)
+            block = pickle.load(self._file)
+            position = self._file.tell()
+            yield block
+
+
+def blocks_of(records: Iterable[Record], name: str = "the records") -> Iterator[Block]:
+    """Any records as JSONL. Those that come from no file are called `name` in messages."""
+    if isinstance(records, Source | Spool):
+        yield from records.blocks()
+        return
+    line = 1
+    for batch in batched(records):
+        yield Block(name, line, dump_lines(batch))
+        line += len(batch)
 
 
 def replayable(records: Iterable[Record]) -> Iterable[Record]:

@@ -1,4 +1,4 @@
-"""The JSONL reader that every command shares, and its writer."""
+"""The JSONL reader that every command shares."""
 
 import codecs
 import json
@@ -11,46 +11,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-import msgspec
-
 from tadcli.errors import InputError, TadError
 from tadcli.progress import log
+from tadcli.records.codec import parser_for
+from tadcli.records.lines import BLOCK_BYTES, numbered_chunks, read_chunks
 from tadcli.records.record import Record
 
-MAX_LINE_BYTES = 16 * 2**20
-BLOCK_BYTES = 2**20
 ERROR_LINE = b'{"_tadcli":"error"}\n'
-
-_decode = msgspec.json.Decoder().decode
-_encoder = msgspec.json.Encoder()
 
 
 class UpstreamError(TadError):
-    """An earlier stage of the pipe failed after it had begun to write."""
-
-
-def loads(line: bytes) -> Any:
-    """Parse JSON as other programs write it: NaN becomes null, and half an emoji U+FFFD.
-
-    Raises ValueError with the reason.
-    """
-    try:
-        try:
-            return _decode(line)
-        except msgspec.DecodeError:
-            value = json.loads(line.decode(), parse_constant=lambda _: None, strict=False)
-            units = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
-            return json.loads(units.decode("utf-16", "replace"))
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    except UnicodeDecodeError:
-        raise ValueError("not UTF-8") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{error.msg.removesuffix(' at')} at column {error.colno}") from None
-
-
-def dump_lines(items: Sequence[Record]) -> bytes:
-    return _encoder.encode_lines(items)
+    """An earlier stage of the pipe failed."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +32,26 @@ class Block:
     first_line: int
     data: bytes
 
-    def numbered(self, require: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
-        """Each record with its line number. The fields in `require` must be present."""
+    def values(self) -> Iterator[tuple[int, Any]]:
+        """The number and JSON value of each line that is not blank.
+
+        A line that is not JSON gives a ValueError with the reason in place of its value.
+        """
+        parse = parser_for(self.data)
         for number, line in enumerate(self.data.split(b"\n"), self.first_line):
+            line = line.removeprefix(codecs.BOM_UTF8)
             if not line or line.isspace():
                 continue
             try:
-                yield number, _checked(loads(line.removeprefix(codecs.BOM_UTF8)), require)
+                yield number, parse(line)
+            except ValueError as error:
+                yield number, error
+
+    def numbered(self, require: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
+        """Each record with its line number. The fields in `require` must be present."""
+        for number, value in self.values():
+            try:
+                yield number, _checked(value, require)
             except ValueError as error:
                 raise InputError(
                     self.file,
@@ -79,7 +63,7 @@ class Block:
 
 def _checked(record: Any, require: Sequence[str]) -> Record:
     if type(record) is not dict:
-        raise ValueError("not a JSON object")
+        raise record if isinstance(record, ValueError) else ValueError("not a JSON object")
     if "_tadcli" in record:
         raise UpstreamError("An earlier command in the pipe failed, so this one stopped.")
     for field in require:
@@ -119,14 +103,14 @@ class Source:
             if batch:
                 yield batch
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Block]:
         for path in self.paths:
             if path == "-" and sys.stdin.isatty():
                 log.warning("Waiting for records on standard input. Name a file, or press Ctrl-D.")
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
                 name = "standard input" if path == "-" else path
                 _widen_pipe(stream)
-                yield from split_blocks(name, _utf8(cast(BufferedReader, stream), size))
+                yield from split_blocks(name, _utf8(cast(BufferedReader, stream)))
 
 
 def _widen_pipe(stream: BinaryIO) -> None:
@@ -138,34 +122,17 @@ def _widen_pipe(stream: BinaryIO) -> None:
             fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
-def _utf8(stream: BufferedReader, size: int) -> Iterator[bytes]:
+def _utf8(stream: BufferedReader) -> Iterator[bytes]:
     encoding = json.detect_encoding(stream.peek(4)[:4])
-    chunks = iter(lambda: stream.read1(size), b"")
+    chunks = read_chunks(stream)
     if encoding == "utf-8":
         return chunks
     return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
 
 
 def split_blocks(file: str, chunks: Iterable[bytes]) -> Iterator[Block]:
-    """Regroup chunks of bytes so that each ends with a line."""
-    line, rest = 1, b""
-    for chunk in chunks:
-        end = chunk.rfind(b"\n") + 1
-        if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
-            raise InputError(
-                file,
-                line,
-                f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB. "
-                "Put one record on each line, or convert the file with `tadcli collect`.",
-            )
-        if end:
-            data, rest = rest + memoryview(chunk)[:end], chunk[end:]
-            yield Block(file, line, data)
-            line += len(data) - len(data.replace(b"\n", b""))  # several times faster than count
-        else:
-            rest += chunk
-    if rest:
-        yield Block(file, line, rest + b"\n")
+    for first_line, data in numbered_chunks(file, chunks):
+        yield Block(file, first_line, data)
 
 
 def batched(records: Iterable[Record], size: int = 2048) -> Iterator[list[Record]]:

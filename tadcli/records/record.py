@@ -8,15 +8,40 @@ from hashlib import blake2b
 from typing import Any
 
 from tadcli.errors import TadError
+from tadcli.progress import log
 
 Record = dict[str, Any]
 Row = dict[str, Any]
 """A result, such as a score or a topic. Its `kind` says which."""
 
-PREDICTION_FIELDS = ("prediction", "confidence", "expected_accuracy", "model", "seen")
+PREDICTION_FIELDS = (
+    "prediction",
+    "confidence",
+    "expected_accuracy",
+    "model",
+    "model_folder",
+    "seen",
+)
 DERIVED_FIELDS = ("slice", "split", "pseudo_label", "topic", *PREDICTION_FIELDS)
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+
+
+def predicted_by_tadcli(record: Record) -> bool:
+    """Whether the record's prediction fields are tadcli's, and not a user's of the same names."""
+    return "prediction" in record and "expected_accuracy" in record and "model" in record
+
+
+def set_aside(record: Record, fields: Iterable[str]) -> Record:
+    """A copy in which a user's own `model`, for example, is called `original_model`."""
+    record = dict(record)
+    for field in fields:
+        if field in record:
+            name = f"original_{field}"
+            while name in record:
+                name = f"original_{name}"
+            record[name] = record.pop(field)
+    return record
 
 
 def clean_label(value: object) -> str | None:
@@ -25,9 +50,12 @@ def clean_label(value: object) -> str | None:
         return None
     if isinstance(value, list | dict):
         raise TadError(f"The label {value!r:.60} is not one class. Give each post a single label.")
-    name = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
-    whole = _WHOLE_NUMBER.fullmatch(name)
-    return whole[1] if whole else name or None
+    if isinstance(value, bool):
+        return str(value).lower()
+    name = " ".join(str(value).split())
+    if whole := _WHOLE_NUMBER.fullmatch(name):
+        return whole[1]
+    return name or None
 
 
 def label_of(record: Record) -> str | None:
@@ -39,12 +67,31 @@ def class_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
+class LabelMerger:
+    """Gives every spelling of a class the one that came first. Those of `known` come first."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self.names: dict[str, str] = {}  # by class key
+        self.merged: dict[str, str] = {}  # the other spellings met, each with its class
+        for label in dict.fromkeys(known):
+            self.name(label)
+
+    def name(self, label: str) -> str:
+        name = self.names.setdefault(class_key(label), label)
+        if name != label:
+            self.merged[label] = name
+        return name
+
+    def report(self) -> None:
+        pairs = [f'"{label}" as "{name}"' for label, name in self.merged.items()]
+        if pairs:
+            shown = ", ".join(pairs[:5])
+            log.info(f"Labels that differ only in letter case are one class: {shown}.")
+
+
 def class_names(labels: Iterable[str]) -> dict[str, str]:
     """Each class's key, with the spelling that came first."""
-    names: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        names.setdefault(class_key(label), label)
-    return names
+    return LabelMerger(labels).names
 
 
 def text_hash(text: str) -> int:

@@ -5,8 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
-import msgspec
-
+from tadcli.records.codec import dump_lines
 from tadcli.records.files import Spool
 from tadcli.records.jsonl import batched
 from tadcli.records.record import Record
@@ -26,7 +25,7 @@ def unprotect(cell: str) -> str:
 
 def _cell(value: object) -> object:
     if isinstance(value, list | dict | bool):
-        return msgspec.json.encode(value).decode()
+        return dump_lines([value]).decode().rstrip()
     return protect(value) if isinstance(value, str) else value
 
 

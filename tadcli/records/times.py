@@ -1,8 +1,11 @@
 """Times as people and programs write them. A time without a zone is UTC; nothing is guessed."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache
+
+from tadcli.errors import InputError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -33,6 +36,7 @@ _FILLER = re.compile(
     r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|\b(?:at|of|on)\b"
     r"|(?<=\d)(?:st|nd|rd|th|t)\b|[年月日]"
 )
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?[^\w:]{1,3}\d\d?[^\w:]{1,3}\d\d")
 _PART = re.compile(r"[0-9]+|[^\W0-9]+|[:+]")
 
 
@@ -59,6 +63,8 @@ def parse_time(value: object, day_first: bool | None = None) -> datetime:
 
 def day_order(value: object) -> bool | None:
     """True if the value reads only day first, False if only month first, else None."""
+    if not isinstance(value, str) or value[4:5] == "-" or not _DAY_AND_MONTH.search(value[:100]):
+        return None
     readable = []
     for day_first in (True, False):
         try:
@@ -67,6 +73,36 @@ def day_order(value: object) -> bool | None:
         except BadTime:
             continue
     return readable[0] if len(readable) == 1 else None
+
+
+class DayOrder:
+    """Whether the day or the month comes first in one file: as given, or as its dates show."""
+
+    def __init__(self, file: str, day_first: bool | None = None) -> None:
+        self.file = file
+        self.day_first = day_first
+
+    def settle(self, values: Iterable[object]) -> int | None:
+        """Take the order from the first value that shows it, and return that value's index.
+
+        None if no value does, or if the order was known already.
+        """
+        if self.day_first is not None:
+            return None
+        for index, value in enumerate(values):
+            self.day_first = day_order(value)
+            if self.day_first is not None:
+                return index
+        return None
+
+    def parse(self, value: object) -> datetime:
+        """Raises AmbiguousTime until `settle` has met a value that shows the order."""
+        return parse_time(value, self.day_first)
+
+    def unsettled(self, line: int, error: AmbiguousTime) -> InputError:
+        """The error to raise for an ambiguous date once the whole file has been searched."""
+        remedy = "Pass `day_first=True` or `day_first=False`."
+        return InputError(self.file, line, f"{error}, and no other row settles it. {remedy}")
 
 
 def format_time(when: datetime) -> str:
@@ -126,7 +162,8 @@ def _day(text: str, day_first: bool | None) -> datetime | tuple[datetime, dateti
     if len(parts) != 3 or len(numbers) + len(months) != 3 or len(months) > 1:
         raise ValueError("write a year, month and day, as in 2021-03-04 or 2021-03-04T10:00Z")
     if len(numbers[0]) == 4:
-        return datetime(int(numbers[0]), (months or [int(numbers[1])])[0], int(numbers[-1]))
+        month = months[0] if months else int(numbers[1])
+        return datetime(int(numbers[0]), month, int(numbers[-1]))
     year, first = int(numbers[-1]), int(numbers[0])
     if len(numbers[-1]) == 2 and not re.search(r"\d\d-\d\d-\d\d", text):
         year += 2000 if year < 70 else 1900
@@ -150,14 +187,17 @@ def _at(day: datetime, clock: re.Match[str]) -> datetime:
     if clock["half"]:
         if not 1 <= hour <= 12:
             raise ValueError("the hour does not go with AM or PM")
-        hour = hour % 12 + 12 * (clock["half"] == "p")
+        hour %= 12
+        if clock["half"] == "p":
+            hour += 12
     zone = clock["zone"] or ""
     if zone not in _ZONES or (_ZONES[zone] and clock["sign"]):
         raise ValueError(f"the zone {zone.upper()} is unclear; write an offset such as -06:00")
     offset = timedelta(hours=_ZONES[zone])
     if clock["sign"]:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        offset *= -1 if clock["sign"] == "-" else 1
+        if clock["sign"] == "-":
+            offset = -offset
     microsecond = int((clock["fraction"] or "").ljust(6, "0")[:6])
     return datetime(
         day.year, day.month, day.day, hour, minute, second, microsecond, timezone(offset)

@@ -9,7 +9,8 @@ from itertools import chain, islice
 from typing import Any
 
 from tadcli.errors import InputError, TadError
-from tadcli.records.jsonl import MAX_LINE_BYTES, split_blocks
+from tadcli.records.jsonl import split_blocks
+from tadcli.records.lines import MAX_LINE_BYTES
 from tadcli.sources.names import header_score, plain
 
 _SEPARATORS = "\t,;|"

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from tadcli.errors import InputError
-from tadcli.records.jsonl import BLOCK_BYTES, loads, split_blocks
+from tadcli.records.codec import loads
+from tadcli.records.jsonl import split_blocks
+from tadcli.records.lines import BLOCK_BYTES
 from tadcli.sources.post import Items
 
 MAX_VALUE_CHARS = 256 * 2**20

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.jsonl import BLOCK_BYTES
+from tadcli.records.lines import BLOCK_BYTES
 from tadcli.sources import x_archive
 from tadcli.sources.delimited import delimited
 from tadcli.sources.documents import OBJECT_ON_A_LINE, STARTS_LIKE_JSON, json_lines, json_values

@@ -16,7 +16,7 @@ from typing import Any, cast
 
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.jsonl import BLOCK_BYTES
+from tadcli.records.lines import BLOCK_BYTES
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from tadcli import __version__
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.jsonl import MAX_LINE_BYTES, loads
+from tadcli.records.codec import loads
+from tadcli.records.lines import MAX_LINE_BYTES
 from tadcli.records.times import parse_time
 from tadcli.sources.post import Item
 

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from tadcli.analysis.metrics import Cells, mean_interval
@@ -15,7 +16,6 @@ from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
 from tadcli.models.settings import Settings
 from tadcli.progress import log
-from tadcli.records.jsonl import dump_lines
 from tadcli.records.record import Record, Row, class_key, label_of, slice_order
 from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
@@ -46,6 +46,7 @@ def study(
             "A study needs labelled posts after the history, in at least two later slices. "
             "Cut earlier with --ratio or --cut."
         )
+    dump_lines = msgspec.json.Encoder().encode_lines  # stored studies hold these checksums
     data = f"{zlib.crc32(dump_lines(posts)):08x}"
     fixed = {name: value for name, value in asdict(settings).items() if name != "device"}
     fixed["search"] = search

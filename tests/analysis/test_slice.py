@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ from tadcli.analysis import ordering
 from tadcli.analysis.periods import periods_of
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
+from tadcli.models.predictor import Predictor
 from tadcli.records.jsonl import Source
 from tadcli.records.keys import post_keys
 
@@ -99,11 +101,37 @@ def test_cut_and_calendar_slices():
     assert sizes(sliced) == [20, 11, 28, 31]
 
 
-def test_derived_fields_are_cleared_and_others_kept():
-    old = {"slice": "t9", "prediction": "b", "pseudo_label": None, "big": 10**25, "x": {"slice": 1}}
-    last = list(slice_records([post | old for post in posts(range(10))]))[-1]
-    kept = {"big": 10**25, "x": {"slice": 1}, "slice": "t4", "split": "test"}
-    assert last == posts(range(10))[-1] | kept
+def test_derived_fields_are_cleared_and_others_kept(linear_model):
+    old = {"slice": "t9", "split": "trans", "pseudo_label": None}
+    kept = {"big": 10**25, "x": {"slice": 1}}
+    predicted = Predictor(linear_model).annotate([post | old | kept for post in posts(range(10))])
+    last = list(slice_records(predicted))[-1]
+    assert last == posts(range(10))[-1] | kept | {"slice": "t4", "split": "test"}
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"topic": "sport", "confidence": 0.9, "model": "Pixel 8", "seen": 12},
+        {"topic": 3, "prediction": "b", "confidence": 0.5, "pseudo_label": "a"},
+        {"expected_accuracy": "high"},
+    ],
+)
+def test_a_users_own_fields_survive_every_cut(own):
+    records = [post | own | {"split": "dev", "slice": "pizza"} for post in posts(range(10))]
+    for _ in range(3):
+        records = list(slice_records(records))
+    aside = {"original_split": "dev", "original_slice": "pizza"}
+    assert records[-1] == posts(range(10))[-1] | own | aside | {"slice": "t4", "split": "test"}
+
+
+def test_controls_in_lines_that_pass_through_are_escaped(tmp_path):
+    text = "a\x7f\x85\x9b[2J\u2028\u2029é…"
+    lines = [json.dumps(post | {"text": text}, ensure_ascii=False) for post in posts(range(10))]
+    (tmp_path / "posts").write_text("\n".join(lines), "utf-8")
+    written = b"".join(slice_records(Source(tmp_path / "posts")).jsonl()).decode()
+    assert written.replace("\n", "").isprintable()
+    assert [json.loads(line)["text"] for line in written.splitlines()] == [text] * 10
 
 
 @pytest.mark.parametrize(
@@ -132,7 +160,7 @@ def test_a_later_row_settles_day_and_month_for_its_own_file(tmp_path):
     american, unclear = file("us", "06/07/2021", "06/30/2021"), file("unclear", "08/09/2021")
     days = [record["created_at"][5:10] for record in slice_records(Source(british, american))]
     assert days == ["04-03"] * 4 + ["04-04", "04-25", "06-07", "06-30"]
-    with pytest.raises(InputError, match=r"unclear, line 1: .*--day-first"):
+    with pytest.raises(InputError, match=r"unclear, line 1: .*`day_first=True`"):
         slice_records(Source(unclear, british))
     assert (
         list(slice_records(Source(unclear, british), day_first=True))[-1]["created_at"] < "2021-10"

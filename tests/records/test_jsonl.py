@@ -10,7 +10,9 @@ from tadcli.analysis.scores import evaluate
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
 from tadcli.learning.corpus import gather, newer_posts
-from tadcli.records.jsonl import MAX_LINE_BYTES, Block, Source, dump_lines, loads, split_blocks
+from tadcli.records.codec import dump_lines, loads
+from tadcli.records.jsonl import Block, Source, split_blocks
+from tadcli.records.lines import MAX_LINE_BYTES
 from tadcli.records.record import label_of, slice_order, text_hash
 from tadcli.records.table import protect, unprotect
 
