@@ -20,6 +20,10 @@ class InputError(TadError):
         return f"{self.file}, line {self.line}: {self.problem}"
 
 
+class UpstreamError(TadError):
+    """An earlier stage of the pipe failed."""
+
+
 class CheckFailed(TadError):
     """The work was done, and its result missed a bar that the user set."""
 
@@ -31,4 +35,13 @@ def require_extra(module: str, extra: str) -> None:
         raise TadError(
             f"This needs {module}, which is not installed. "
             f'In tadcli\'s source folder, run: pip install ".[{extra}]"'
+        )
+
+
+def require_gensim(purpose: str) -> None:
+    """gensim is installed with tadcli only on the versions of Python that it has wheels for."""
+    if importlib.util.find_spec("gensim") is None:
+        raise TadError(
+            f"{purpose} needs gensim, which is not installed. Run `pip install gensim`, which "
+            "on Python 3.14 needs a C++ compiler, or install tadcli under Python 3.13."
         )

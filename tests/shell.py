@@ -21,7 +21,7 @@ def sh(command, cwd=None, stdin=b"", status=0, env=None):
     )
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr and "a fault of its own" not in done.stderr
     return done
 
 

@@ -1,14 +1,19 @@
 """The `tadcli` program: finds a command, runs it, and turns its failure into a message."""
 
+import errno
 import importlib
-import os
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
 
 import click
 
 from tadcli import __version__
-from tadcli.errors import TadError
+from tadcli.cli import streams
+from tadcli.errors import CheckFailed, TadError, UpstreamError
 
 # Each command is `command` in the module of its name. Summaries stand here so that
 # help and completion import none of them.
@@ -30,16 +35,53 @@ COMMANDS = {
 }
 
 
+class Run:
+    """What the handling of a failure needs to know, once click has unwound."""
+
+    context: click.Context | None = None
+    debug = False
+
+
+def _set_debug(ctx: click.Context, param: click.Parameter, value: bool) -> None:
+    if value:
+        ctx.ensure_object(Run).debug = True
+
+
+def _debug_option(hidden: bool) -> Callable[..., Any]:
+    return click.option(
+        "--debug",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        hidden=hidden,
+        callback=_set_debug,
+        help="Show the traceback of a failure. Every command takes this too.",
+    )
+
+
+@cache
+def _load_command(name: str) -> click.Command:
+    command = importlib.import_module(f"tadcli.cli.{name.replace('-', '_')}").command
+    work = command.callback
+
+    def guarded(**params: Any) -> None:
+        ctx = click.get_current_context()
+        ctx.ensure_object(Run).context = ctx
+        streams.guard(ctx)
+        work(**params)
+
+    command.name = name
+    command.short_help = COMMANDS[name]
+    command.callback = guarded
+    return _debug_option(hidden=True)(command)
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in COMMANDS:
-            return None
-        command = importlib.import_module(f"tadcli.cli.{name.replace('-', '_')}").command
-        command.name, command.short_help = name, COMMANDS[name]
-        return command
+        return _load_command(name) if name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -48,6 +90,7 @@ class Commands(click.Group):
 
 @click.group("tadcli", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="tadcli")
+@_debug_option(hidden=False)
 def cli() -> None:
     """Measure how a classifier of posts decays, see why, and win accuracy back.
 
@@ -66,20 +109,55 @@ def _leave(number: int, frame: object) -> None:
 
 
 def main() -> None:
+    streams.reopen_closed()
     signal.signal(signal.SIGINT, _leave)
     signal.signal(signal.SIGTERM, _leave)
+    run = Run()
+    status: int | str | None = 0
     try:
-        cli(prog_name="tadcli")
-    except TadError as error:
-        _fail(str(error), error.exit_status)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
-    except MemoryError:
-        _fail("Out of memory. Close other programs, or give it fewer posts.")
-
-
-def _fail(message: str, status: int = 1) -> None:
-    from tadcli.cli.terminal import printable, with_flags
-
-    click.echo(f"Error: {printable(with_flags(message), keep=os.linesep)}", err=True)
+        cli(prog_name="tadcli", obj=run)
+    except SystemExit as leaving:
+        status = leaving.code
+    except Exception as error:
+        with suppress(OSError):  # standard error may be a closed pipe
+            _report(error, run)
+        status = error.exit_status if isinstance(error, TadError) else 1
+    if status and status != CheckFailed.exit_status:
+        streams.stop_next_stage(run.context)
     sys.exit(status)
+
+
+def _report(error: Exception, run: Run) -> None:
+    from tadcli.cli.terminal import say
+
+    if run.debug:
+        import traceback
+
+        error.__suppress_context__ = False
+        traceback.print_exception(error)
+    command = run.context.command_path if run.context else "tadcli"
+    if isinstance(error, UpstreamError):  # that command has given the one error
+        say(f"{command}: stopped, because an earlier command in the pipe failed.")
+    else:
+        say(f"{command}: Error: {_explain(error)}")
+
+
+def _explain(error: Exception) -> str:
+    from tadcli.models.device import is_out_of_memory
+
+    if isinstance(error, TadError):
+        return str(error)
+    if is_out_of_memory(error):
+        return "Out of memory. Close other programs, or give it fewer posts or a smaller model."
+    if not isinstance(error, OSError):
+        return (
+            f"tadcli met a fault of its own ({type(error).__name__}: {error!s:.300}). "
+            "Run it again with --debug, and report the traceback."
+        )
+    if error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if error.errno == errno.ENOSPC:
+        import tempfile
+
+        return f"{error.strerror}. Check the output's disk, and that of {tempfile.gettempdir()}."
+    return f"{error}."

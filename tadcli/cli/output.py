@@ -1,6 +1,7 @@
 """Standard output or `-o FILE`, under the rules of the pipe."""
 
 import codecs
+import errno
 import io
 import os
 import sys
@@ -10,8 +11,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from tadcli.cli.terminal import printable
+from tadcli.errors import TadError
 from tadcli.records.codec import dump_lines
-from tadcli.records.files import atomic_write
+from tadcli.records.files import atomic_write, errors_named
 from tadcli.records.jsonl import ERROR_LINE, batched
 from tadcli.records.record import Record
 from tadcli.records.table import csv_chunks
@@ -29,7 +31,9 @@ def on_terminal(output: str | None) -> bool:
 
 def chosen_format(output: str | None, format: str | None) -> str | None:
     """The format that the user asked for, by flag or by the name of the file."""
-    return format or ("csv" if (output or "").lower().endswith(".csv") else None)
+    if not format and output and output.lower().endswith(".csv"):
+        return "csv"
+    return format
 
 
 @contextmanager
@@ -44,8 +48,14 @@ def open_output(output: str | None, *, jsonl: bool = True) -> Iterator[Write]:
     def write(data: bytes) -> None:
         nonlocal begun
         begun = begun or bool(data)
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        try:
+            with errors_named("standard output"):
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+        except OSError as error:
+            if error.errno == errno.EBADF:
+                raise TadError("Standard output is closed. Name a file with -o.") from None
+            raise
 
     try:
         yield write
@@ -53,10 +63,11 @@ def open_output(output: str | None, *, jsonl: bool = True) -> Iterator[Write]:
         _discard_stdout()
         raise SystemExit(0) from None
     except BaseException:
-        with suppress(OSError):
-            if begun and jsonl and not sys.stdout.isatty():
-                write(ERROR_LINE)
-        _discard_stdout()
+        if begun:
+            if jsonl and not sys.stdout.isatty():
+                with suppress(OSError, TadError):
+                    write(ERROR_LINE)
+            _discard_stdout()
         raise
 
 
@@ -81,17 +92,23 @@ def emit_batches(
     draw: Draw | None = None,
 ) -> None:
     """As `emit`, writing each batch of JSONL as soon as it comes."""
-    format = chosen_format(output, format) or ("table" if draw and on_terminal(output) else "jsonl")
+    format = chosen_format(output, format)
+    if not format:
+        format = "table" if draw and on_terminal(output) else "jsonl"
+    items = chain.from_iterable(batches)
     with open_output(output, jsonl=format == "jsonl") as write:
         if format == "jsonl":
             for batch in batches:
                 write(dump_lines(batch))
-        elif format == "csv":
-            for number, chunk in enumerate(csv_chunks(chain.from_iterable(batches))):
+        elif format == "table":
+            write(_drawing(list(items), draw or _table, on_terminal(output)))
+        elif on_terminal(output):
+            for chunk in csv_chunks(items, printable):
+                write(chunk)
+        else:
+            for number, chunk in enumerate(csv_chunks(items)):
                 # Excel reads a file as UTF-8 only if it starts with the mark.
                 write(codecs.BOM_UTF8 + chunk if number == 0 else chunk)
-        else:
-            write(_drawing(list(chain.from_iterable(batches)), draw or _table, on_terminal(output)))
 
 
 def _drawing(items: list[Record], draw: Draw, colour: bool) -> bytes:
@@ -99,8 +116,15 @@ def _drawing(items: list[Record], draw: Draw, colour: bool) -> bytes:
 
     page = io.StringIO()
     width = None if colour or "COLUMNS" in os.environ else 120
-    plain_text = {"markup": False, "emoji": False, "highlight": False}
-    draw(Console(file=page, force_terminal=colour or None, width=width, **plain_text), items)  # type: ignore[arg-type]
+    console = Console(
+        file=page,
+        force_terminal=colour or None,
+        width=width,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+    draw(console, items)
     return page.getvalue().encode()
 
 
@@ -111,5 +135,6 @@ def _table(console: "Console", items: list[Record]) -> None:
     columns = list(dict.fromkeys(field for item in items for field in item))
     table = Table(*map(printable, columns), box=box.SIMPLE_HEAD)
     for item in items:
-        table.add_row(*("" if x is None else printable(str(x)) for x in map(item.get, columns)))
+        values = [item.get(column) for column in columns]
+        table.add_row(*("" if value is None else printable(str(value)) for value in values))
     console.print(table)

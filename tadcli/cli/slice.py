@@ -46,7 +46,8 @@ def command(
         raise click.UsageError("Give --slices or --every, not both.")
 
     from tadcli.analysis.slicing import slice_records
-    from tadcli.cli.output import chosen_format, emit, open_output
+    from tadcli.cli.output import chosen_format, emit, on_terminal, open_output
+    from tadcli.progress import log
     from tadcli.records.jsonl import Source
 
     sliced = slice_records(
@@ -58,9 +59,11 @@ def command(
         seed=seed,
         day_first=day_first,
     )
-    if chosen_format(output, format) in ("table", "csv"):
+    if on_terminal(output) and not format:
+        log.info("To keep the sliced posts, add -o FILE, or pipe them to the next command.")
+    elif on_terminal(output) or chosen_format(output, format) in ("table", "csv"):
         emit(sliced, output, format)
-        return
-    with open_output(output) as write:
-        for chunk in sliced.jsonl():
-            write(chunk)
+    else:
+        with open_output(output) as write:
+            for chunk in sliced.jsonl():
+                write(chunk)

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tadcli import progress
@@ -14,12 +14,19 @@ from tadcli.errors import TadError
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
+_CLEAR_LINE = "\r\x1b[K"
 _LOG_EVERY_SECONDS = 30
 
 
 def printable(text: str, keep: str = "") -> str:
     """The text without the control characters that would steer a terminal."""
-    return _CONTROL.sub(lambda m: m[0] if m[0] in keep else " " if m[0].isspace() else "�", text)
+
+    def replacement(match: re.Match[str]) -> str:
+        if match[0] in keep:
+            return match[0]
+        return " " if match[0].isspace() else "�"
+
+    return _CONTROL.sub(replacement, text)
 
 
 def with_flags(message: str) -> str:
@@ -39,29 +46,44 @@ def _flag(argument: str, value: str) -> str:
     return f"--{name} " + (value.strip('"') or '""')
 
 
+def say(message: str) -> None:
+    """Write a message of the library to standard error."""
+    line = printable(with_flags(message), keep="\n") + "\n"
+    if sys.stderr.isatty() and os.name == "posix" and os.environ.get("TERM") != "dumb":
+        line = _CLEAR_LINE + line  # of another stage's progress bar, which is then drawn below
+    sys.stderr.write(line)
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(prefix + printable(with_flags(record.getMessage()), keep="\n") + "\n")
+        with suppress(OSError):  # the work is worth more than a notice that nobody can read
+            say(prefix + record.getMessage())
 
 
 @contextmanager
 def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
+    """The stages of a pipe share a terminal, so a bar is drawn only while it holds its lock."""
     from rich.console import Console
     from rich.progress import Progress
 
+    from tadcli.records.files import try_lock
+
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(description, total=total)
+    with ExitStack() as stack:
+        terminal = None
+        if os.name == "posix":
+            with suppress(OSError):
+                terminal = stack.enter_context(Path(os.ttyname(2)).open("wb"))
 
-    def advance(steps: int) -> None:
-        bar.advance(task, steps)
-        bar.start()  # not before, or a stage that waits for input would draw over the one at work
+        def advance(steps: int) -> None:
+            # The bar starts only here, or a stage that waits for input would take the lock.
+            bar.advance(task, steps)
+            if not bar.live.is_started and (terminal is None or try_lock(terminal)):
+                stack.enter_context(bar)
 
-    try:
         yield advance
-    finally:
-        if bar.live.is_started:
-            bar.stop()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import chain
@@ -78,6 +78,9 @@ class Columns(Generic[F]):
     def __iter__(self) -> Iterator[Batch[F]]:
         with track("Reading posts") as advance:
             while block := next(self._blocks, None):  # `_look_ahead` replaces the iterator
+                first_line = block.data[: block.data.find(b"\n")]
+                for number, value in replace(block, data=first_line).values():
+                    block.refuse_row(number, value)
                 batch = self._decode_directly(block) or self._decode_as_records(block)
                 if batch.posts:
                     yield batch

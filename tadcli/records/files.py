@@ -1,14 +1,20 @@
 """Files that are never half written, and a spool for work that needs two passes."""
 
+import errno
+import glob
+import io
 import os
 import pickle
 import shutil
+import sys
 import tempfile
 import weakref
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from tadcli.records.codec import dump_lines
 from tadcli.records.jsonl import Block, Source, batched
@@ -16,28 +22,109 @@ from tadcli.records.record import Record
 
 
 @contextmanager
+def errors_named(name: str | Path) -> Iterator[None]:
+    """Give this name to the block's OSError. A full disk's has none, and a draft's misleads."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(name)
+        raise
+
+
+class _Output(io.FileIO):
+    def __init__(self, path: Path, mode: str, shown: str | Path) -> None:
+        self._shown = shown
+        with errors_named(shown):
+            super().__init__(path, mode)
+
+    def write(self, data: Any) -> int:
+        with errors_named(self._shown):
+            return super().write(data)
+
+
+def _is_special(path: Path) -> bool:
+    """Whether it is a device or a named pipe, which can only be written in place."""
+    return path.exists() and not path.is_file()
+
+
+def check_writable(path: Path) -> None:
+    """Raise the error that `atomic_write` would meet, and leave nothing behind."""
+    with errors_named(path):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        if not _is_special(path):
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+
+
+@contextmanager
 def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
     """The file takes its new content only if the block ends well, so it may also be the input."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or a named pipe
-        with Path(path).open("wb") as stream:
+    if _is_special(Path(path)):
+        with io.BufferedWriter(_Output(Path(path), "wb", path)) as stream:
             yield stream
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
+    stem = "." + os.fsencode(target.name)[:200].decode(errors="ignore")  # names end at 255 bytes
+    _remove_orphan_drafts(target.parent, stem)
+    draft = target.with_name(f"{stem}.{os.urandom(4).hex()}.part")
     try:
-        with draft.open("xb") as stream:
+        with io.BufferedWriter(_Output(draft, "xb", path)) as stream:
+            try_lock(stream)
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream
             stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.filename == str(draft):
-            error.filename = str(path)
-        raise
+            with errors_named(path):
+                os.fsync(stream.fileno())
+        with errors_named(path):
+            draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _remove_orphan_drafts(folder: Path, stem: str) -> None:
+    """A killed run leaves its draft. A live run holds a lock on it, or on Windows has it open."""
+    for draft in folder.glob(f"{glob.escape(stem)}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            with draft.open("r+b") as stream:
+                orphaned = try_lock(stream)
+            if orphaned:
+                draft.unlink()
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    """Lock the file until it is closed. False if another holds the lock; Windows has none."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+class ScratchFile:
+    """Bytes in a temporary file that has no name, so that not even a kill leaves it behind."""
+
+    def __init__(self) -> None:
+        self._name = f"a temporary file in {tempfile.gettempdir()} (TMPDIR names another folder)"
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.size = 0
+
+    def append(self, data: bytes) -> None:
+        self._file.seek(self.size)
+        rest = memoryview(data)
+        with errors_named(self._name):
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        self.size += len(data)
+
+    def read(self, start: int, end: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(end - start)
 
 
 class Spool:
@@ -73,22 +160,16 @@ class BlockFile:
     """A list of blocks in a temporary file."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._size = 0
+        self._file = ScratchFile()
+        self._ends = array("q", [0])
 
     def append(self, block: Block) -> None:
-        self._file.seek(self._size)
-        pickle.dump(block, self._file)
-        self._size = self._file.tell()
+        self._file.append(pickle.dumps(block))
+        self._ends.append(self._file.size)
 
     def __iter__(self) -> Iterator[Block]:
-        position = 0
-        while position < self._size:
-            self._file.seek(position)
-            block = pickle.load(self._file)
-            position = self._file.tell()
-            yield block
+        for start, end in pairwise(self._ends):
+            yield pickle.loads(self._file.read(start, end))
 
 
 def blocks_of(records: Iterable[Record], name: str = "the records") -> Iterator[Block]:

@@ -11,17 +11,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from tadcli.errors import InputError, TadError
+from tadcli.errors import InputError, TadError, UpstreamError
 from tadcli.progress import log
 from tadcli.records.codec import parser_for
 from tadcli.records.lines import BLOCK_BYTES, numbered_chunks, read_chunks
 from tadcli.records.record import Record
 
 ERROR_LINE = b'{"_tadcli":"error"}\n'
-
-
-class UpstreamError(TadError):
-    """An earlier stage of the pipe failed."""
+STANDARD_INPUT = "standard input"
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,11 @@ class Block:
     def numbered(self, require: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
         """Each record with its line number. The fields in `require` must be present."""
         for number, value in self.values():
+            if type(value) is dict:
+                if "_tadcli" in value:
+                    raise self._earlier_failure(number)
+                if "text" not in value and "text" in require:
+                    self.refuse_row(number, value)
             try:
                 yield number, _checked(value, require)
             except ValueError as error:
@@ -60,12 +62,26 @@ class Block:
                     "`tadcli collect` makes them from CSV, archives and damaged files.",
                 ) from None
 
+    def refuse_row(self, number: int, value: Any) -> None:
+        """Raise an error if the value is a result, where a post was expected."""
+        if type(value) is dict and "kind" in value and value.keys().isdisjoint(("id", "text")):
+            raise InputError(
+                self.file,
+                number,
+                "this is a row of results, not a post. Commands such as `eval`, `overlap` and "
+                "`topics` write rows, so only `tadcli report` can follow them in a pipe.",
+            )
+
+    def _earlier_failure(self, number: int) -> TadError:
+        if self.file == STANDARD_INPUT:
+            return UpstreamError("An earlier command in the pipe failed, so this one stopped.")
+        problem = "an earlier command failed while it wrote this file. Run that command again."
+        return InputError(self.file, number, problem)
+
 
 def _checked(record: Any, require: Sequence[str]) -> Record:
     if type(record) is not dict:
         raise record if isinstance(record, ValueError) else ValueError("not a JSON object")
-    if "_tadcli" in record:
-        raise UpstreamError("An earlier command in the pipe failed, so this one stopped.")
     for field in require:
         if record.get(field) is None:
             raise ValueError(f'no "{field}" field')
@@ -108,7 +124,7 @@ class Source:
             if path == "-" and sys.stdin.isatty():
                 log.warning("Waiting for records on standard input. Name a file, or press Ctrl-D.")
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
-                name = "standard input" if path == "-" else path
+                name = STANDARD_INPUT if path == "-" else path
                 _widen_pipe(stream)
                 yield from split_blocks(name, _utf8(cast(BufferedReader, stream)))
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tadcli.records.codec import dump_lines
 from tadcli.records.files import Spool
@@ -23,23 +23,27 @@ def unprotect(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _ACTIVE.match(cell[1:]) else cell
 
 
-def _cell(value: object) -> object:
+def _cell(value: object, clean: Callable[[str], str]) -> object:
     if isinstance(value, list | dict | bool):
-        return dump_lines([value]).decode().rstrip()
-    return protect(value) if isinstance(value, str) else value
+        return clean(dump_lines([value]).decode().rstrip())
+    if isinstance(value, str):
+        return protect(clean(value))
+    return value
 
 
-def csv_chunks(items: Iterable[Record]) -> Iterator[bytes]:
-    """UTF-8 CSV with a column for every field that any item has."""
+def csv_chunks(items: Iterable[Record], clean: Callable[[str], str] = str) -> Iterator[bytes]:
+    """UTF-8 CSV with a column for every field that any item has. `clean` rewrites each text."""
     spool = Spool(items)
     columns = list(dict.fromkeys(field for item in spool for field in item))
     if columns:
-        yield _lines([columns])
+        yield _lines([columns], clean)
     for batch in batched(spool):
-        yield _lines([item.get(column) for column in columns] for item in batch)
+        yield _lines((map(item.get, columns) for item in batch), clean)
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+def _lines(rows: Iterable[Iterable[object]], clean: Callable[[str], str]) -> bytes:
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(_cell, row) for row in rows)
+    writer = csv.writer(buffer)
+    for row in rows:
+        writer.writerow([_cell(value, clean) for value in row])
     return buffer.getvalue().encode()

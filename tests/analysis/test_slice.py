@@ -176,7 +176,7 @@ def test_a_later_row_settles_day_and_month_for_its_own_file(tmp_path):
         (b'{"text":"x","created_at":"May 1, 2021","y":"\xff"}', "line 4: .*UTF-8"),
         (b'{"created_at":"2021-01-01"}', 'line 4: .*no "text"'),
         (b'{"text":"x"}{"text":"y"}', "line 4: not a record"),
-        (b'{"_tadcli":"error"}', "earlier command"),
+        (b'{"_tadcli":"error"}', "line 4: an earlier command"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, message):

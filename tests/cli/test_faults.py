@@ -107,7 +107,8 @@ def test_a_stopped_run_leaves_the_earlier_model(how, few_file, linear_folder, tm
         time.sleep(0.3)
         run.send_signal(how)
         out, errors = run.communicate(timeout=60)
-    assert run.returncode in (128 + how, -how) and out == errors == b""
+    assert run.returncode in (128 + how, -how) and errors == b""
+    assert out == (b"" if how == signal.SIGKILL else b'{"_tadcli":"error"}\n')
     assert Model.load(folder).checksum() == before
     sh(f"tadcli train --encoder linear --seed 1 --save {folder} {few_file}")
     assert Model.load(folder).checksum() != before
