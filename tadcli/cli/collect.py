@@ -14,7 +14,7 @@ from tadcli.records.times import AmbiguousTime, BadTime, format_time, parse_time
 
 if TYPE_CHECKING:
     from tadcli.records.record import Record
-    from tadcli.sources.live import Fetch
+    from tadcli.sources.live.fetch import Fetch
     from tadcli.sources.post import Post
 
 _LIVE = ("x_search", "bluesky_search", "bluesky_author", "mastodon_tag", "mastodon_public")
@@ -168,7 +168,7 @@ def command(files: tuple[str, ...], output: str | None, format: str | None, **gi
     from tadcli.progress import log, track
     from tadcli.sources.collect import clean
     from tadcli.sources.layout import Layout
-    from tadcli.sources.live import Fetch
+    from tadcli.sources.live.fetch import Fetch
     from tadcli.sources.post import Tally
     from tadcli.sources.rules import Rules
 
@@ -234,9 +234,9 @@ def _check_usage(files: tuple[str, ...], given: dict[str, Any]) -> bool:
 
 
 def _posts(files: tuple[str, ...], fetch: "Fetch", given: dict[str, Any]) -> Iterator[list["Post"]]:
-    from tadcli.sources import bluesky, mastodon, twitter
     from tadcli.sources.collect import read_posts
-    from tadcli.sources.live import DEFAULT_LIMIT
+    from tadcli.sources.live.fetch import DEFAULT_LIMIT
+    from tadcli.sources.platforms import bluesky, mastodon, twitter
 
     url = given["base_url"]
     window = {name: given[name] and format_time(given[name]) for name in ("since", "until")}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tadcli.records.jsonl import batched
 from tadcli.records.record import Record
-from tadcli.sources.files import parts
+from tadcli.sources.formats.files import parts
 from tadcli.sources.hashtag_task import hashtag_task
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Post, Tally

@@ -10,7 +10,7 @@ from tadcli.progress import log
 from tadcli.records.record import Record, clean_label
 from tadcli.records.table import unprotect
 from tadcli.records.times import BadTime, day_order, format_time, parse_time
-from tadcli.sources.files import parts
+from tadcli.sources.formats.files import parts
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader

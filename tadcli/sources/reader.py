@@ -9,11 +9,11 @@ from tadcli.errors import InputError, TadError
 from tadcli.progress import log
 from tadcli.records.jsonl import UpstreamError
 from tadcli.records.times import AmbiguousTime, BadTime, day_order, parse_time
-from tadcli.sources import bluesky, mastodon, reddit, snowflake, twitter
-from tadcli.sources.columns import Columns
-from tadcli.sources.fields import fill
+from tadcli.sources.columns.fields import fill
+from tadcli.sources.columns.names import USUAL, plain
+from tadcli.sources.columns.roles import Roles
 from tadcli.sources.layout import Layout
-from tadcli.sources.names import USUAL, plain
+from tadcli.sources.platforms import bluesky, mastodon, reddit, snowflake, twitter
 from tadcli.sources.post import DAMAGED, Item, Items, Post, Tally, unescape
 
 PLATFORMS = (twitter, bluesky, mastodon, reddit)
@@ -41,8 +41,8 @@ class Reader:
         self._tabular, self._ids_only = tabular, ids_only
         self._platforms = (reddit,) if tabular else PLATFORMS
         self._marks = {mark for platform in self._platforms for mark in platform.MARKS}
-        self._plain = Columns(name, layout, tabular, list(USUAL), optional)
-        self._extras = Columns(name, layout, tabular, ["label"])  # beside a platform's own fields
+        self._plain = Roles(name, layout, tabular, list(USUAL), optional)
+        self._extras = Roles(name, layout, tabular, ["label"])  # beside a platform's own fields
         self._day_first = layout.day_first
         self._tweet_ids = layout.tweet_ids
         self._rounded: bool | None = None

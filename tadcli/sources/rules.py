@@ -15,8 +15,8 @@ from tadcli.progress import log
 from tadcli.records.keys import post_key
 from tadcli.records.record import Record, class_key, clean_label, text_hash
 from tadcli.records.times import format_time
+from tadcli.sources.platforms.snowflake import SCIENTIFIC
 from tadcli.sources.post import Post, Tally
-from tadcli.sources.snowflake import SCIENTIFIC
 from tadcli.text.anonymise import anonymise
 
 _FIELDS = ("id", "text", "created_at", "label")

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from tadcli.cli.collect import command
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.sources import web
+from tadcli.sources.live import web
 
 
 @pytest.fixture

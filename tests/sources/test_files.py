@@ -14,9 +14,9 @@ from shell import jsonl, parse, sh
 
 from tadcli.errors import TadError
 from tadcli.sources.collect import collect
+from tadcli.sources.formats.streams import zstd
 from tadcli.sources.post import Tally
 from tadcli.sources.rules import Rules
-from tadcli.sources.streams import zstd
 
 POSTS = [{"id": str(i), "text": f"post {random.Random(i).random()} 🙂"} for i in range(3000)]
 LINES = jsonl(POSTS).encode()
@@ -68,7 +68,9 @@ def test_no_member_of_an_archive_is_read_on_a_guess(run):
     ids=["array", "utf-16", "wrapped", "pandas", "indented", "windows"],
 )
 def test_json_in_any_layout(run, content, monkeypatch):
-    monkeypatch.setattr("tadcli.sources.streams.BLOCK_BYTES", 4099)  # values straddle chunks
+    monkeypatch.setattr(
+        "tadcli.sources.formats.streams.BLOCK_BYTES", 4099
+    )  # values straddle chunks
     assert run(content).records == POSTS
 
 

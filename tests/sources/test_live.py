@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from shell import parse
 
-from tadcli.sources.web import ATTEMPTS
+from tadcli.sources.live.web import ATTEMPTS
 
 FIRST = 1050118621198921729
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from tadcli.errors import TadError
 from tadcli.records.times import parse_time
-from tadcli.sources.documents import json_values
+from tadcli.sources.formats.documents import json_values
+from tadcli.sources.formats.streams import utf8
 from tadcli.sources.post import Items, unescape
-from tadcli.sources.streams import utf8
 
 _TWEETS = re.compile(r"(?:[^/]+/)?(?:data/)?tweets?(?:-part(\d{1,6}))?\.js")
 _NOTES = re.compile(r"(?:[^/]+/)?(?:data/)?note-tweet(?:-part\d+)?\.js")

@@ -11,7 +11,7 @@ from typing import Any
 from tadcli.errors import InputError, TadError
 from tadcli.records.jsonl import split_blocks
 from tadcli.records.lines import MAX_LINE_BYTES
-from tadcli.sources.names import header_score, plain
+from tadcli.sources.columns.names import header_score, plain
 
 _SEPARATORS = "\t,;|"
 _OFTEN_UNQUOTED = "\t|"  # files with these seldom quote, so a post may well begin with a lone quote

@@ -13,12 +13,12 @@ import msgspec
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.times import parse_time
-from tadcli.sources import snowflake, twitter
 from tadcli.sources.layout import Layout
+from tadcli.sources.live.web import Feed
+from tadcli.sources.platforms import snowflake, twitter
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader
 from tadcli.sources.rules import Rules, mask
-from tadcli.sources.web import Feed
 
 DEFAULT_LIMIT = 1000
 _MAX_IDLE_PAGES = 50

@@ -8,8 +8,8 @@ from typing import Any
 from tadcli.errors import TadError
 from tadcli.records.record import DERIVED_FIELDS
 from tadcli.records.times import AmbiguousTime, BadTime, parse_time
+from tadcli.sources.columns.names import USUAL, plain
 from tadcli.sources.layout import Layout
-from tadcli.sources.names import USUAL, plain
 from tadcli.sources.post import Item
 
 _MAIN_ROLES = ("text", "label", "time", "id")
@@ -33,7 +33,7 @@ def value_at(item: Any, path: str) -> Any:
     return item
 
 
-class Columns:
+class Roles:
     """The roles of one file's columns. JSON may bring new fields at any line."""
 
     def __init__(

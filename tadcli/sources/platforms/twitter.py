@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from tadcli.sources.live.web import Feed, Page, Refused, Web, credential
 from tadcli.sources.post import Item, Post, unescape
-from tadcli.sources.web import Feed, Page, Refused, Web, credential
 
 NAME = "X"
 DOLLARS_A_POST = 0.005

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from tadcli.errors import TadError, require_extra
+from tadcli.sources.columns.names import header_score
+from tadcli.sources.formats.tables import HEADER_WITHIN, table
 from tadcli.sources.layout import Layout
-from tadcli.sources.names import header_score
 from tadcli.sources.post import Items
-from tadcli.sources.tables import HEADER_WITHIN, table
 
 
 def workbook(name: str, file: BinaryIO, layout: Layout) -> Iterator[tuple[str, Iterator[Items]]]:

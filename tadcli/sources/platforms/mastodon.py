@@ -5,8 +5,8 @@ import os
 import re
 from urllib.parse import parse_qs, quote, urlsplit
 
+from tadcli.sources.live.web import Feed, Page, Refused, Web, credential
 from tadcli.sources.post import Item, Post
-from tadcli.sources.web import Feed, Page, Refused, Web, credential
 
 NAME = "Mastodon"
 MARKS = {"spoiler_text", "reblog", "visibility", "account", "object"}

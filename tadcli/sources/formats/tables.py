@@ -7,8 +7,8 @@ from statistics import mode
 from typing import Any
 
 from tadcli.progress import log
+from tadcli.sources.columns.names import header_score
 from tadcli.sources.layout import Layout
-from tadcli.sources.names import header_score
 from tadcli.sources.post import Items
 
 HEADER_WITHIN = 30

@@ -16,14 +16,19 @@ from typing import Any, NamedTuple, cast
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.lines import BLOCK_BYTES
-from tadcli.sources import x_archive
-from tadcli.sources.delimited import delimited
-from tadcli.sources.documents import OBJECT_ON_A_LINE, STARTS_LIKE_JSON, json_lines, json_values
+from tadcli.sources.formats import x_archive
+from tadcli.sources.formats.delimited import delimited
+from tadcli.sources.formats.documents import (
+    OBJECT_ON_A_LINE,
+    STARTS_LIKE_JSON,
+    json_lines,
+    json_values,
+)
+from tadcli.sources.formats.streams import decompressed, on_disk, utf8, zstd
+from tadcli.sources.formats.tables import table
+from tadcli.sources.formats.workbooks import parquet, workbook
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Items
-from tadcli.sources.sheets import parquet, workbook
-from tadcli.sources.streams import decompressed, on_disk, utf8, zstd
-from tadcli.sources.tables import table
 
 MAX_WORKBOOK_BYTES = 2 * 2**30
 

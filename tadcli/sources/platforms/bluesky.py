@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from tadcli.records.times import parse_time
+from tadcli.sources.live.web import Feed, Page, Refused, Web, credential
 from tadcli.sources.post import Item, Post
-from tadcli.sources.web import Feed, Page, Refused, Web, credential
 
 NAME = "Bluesky"
 MARKS = {"record", "post", "time_us", "payload", "$type", "value"}

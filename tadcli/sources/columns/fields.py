@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from tadcli.records.record import clean_label
 from tadcli.records.table import unprotect
-from tadcli.sources.columns import Columns, value_at
-from tadcli.sources.mastodon import html_text
+from tadcli.sources.columns.roles import Roles, value_at
+from tadcli.sources.platforms.mastodon import html_text
+from tadcli.sources.platforms.snowflake import SCIENTIFIC
 from tadcli.sources.post import Post
-from tadcli.sources.snowflake import SCIENTIFIC
 
 MAX_TEXT_CHARS = 1_000_000
 
@@ -20,7 +20,7 @@ _TWEET_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/[\w/]+/status(?
 _DRESSED_NUMBER = re.compile(r'="\d+"|\d{4,}[.,]0+|\d{1,3}(?:[,.\s]\d{3}){4,}')
 
 
-def fill(post: Post, columns: Columns, needs_text: bool) -> None:
+def fill(post: Post, columns: Roles, needs_text: bool) -> None:
     """Raises ValueError if the row is damaged."""
     item, of = post.item, columns.of
     post.item = None

@@ -1,0 +1,1 @@
+"""Live clients: paging through the APIs of platforms."""

@@ -1,0 +1,1 @@
+"""Platforms: from the objects that each one writes to posts."""
