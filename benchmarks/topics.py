@@ -10,7 +10,7 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.harness import Bench, read
-from tadcli.learning.topics import fit_topics
+from tadcli.learning.vae_training import fit_topics
 from tadcli.models.settings import Settings
 from tadcli.models.topic_words import coherence, diversity, top_words
 from tadcli.records.keys import post_key, uniform

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from tadcli.models.model import Model
-from tadcli.models.predictor import Predictor
+from tadcli.models.predictor import Predictor, without_prediction
 from tadcli.models.store import within
 from tadcli.models.topic_model import TopicModel
-from tadcli.records.record import PREDICTION_FIELDS, Record, Row
+from tadcli.records.record import Record, Row
 from tadcli.text.words import pieces
 
 if TYPE_CHECKING:
@@ -29,16 +29,15 @@ def explain(
     device: str = "auto",
 ) -> Iterator[Record]:
     """Each record with one explanation for each model. `topics` serves those that have none."""
-    explainers = [_Explainer(model, model.topics or topics, device) for model in models]
+    explainers = [_Explainer(model, model.members[0].topics or topics, device) for model in models]
     for record in records:
-        kept = {field: value for field, value in record.items() if field not in PREDICTION_FIELDS}
         explanations = [explainer.explain(record["text"]) for explainer in explainers]
-        yield {**kept, "kind": "explanation", "explanations": explanations}
+        yield {**without_prediction(record), "kind": "explanation", "explanations": explanations}
 
 
 class _Explainer:
     def __init__(self, model: Model, topics: TopicModel | None, device: str) -> None:
-        self.model, self.topics = model, topics
+        self.model, self.member, self.topics = model, model.members[0], topics
         self.usual = Predictor(model, device)
         self.exact = Predictor(model, device, exact=True)  # rounding would drown the small effects
 
@@ -62,7 +61,7 @@ class _Explainer:
         """How far the log-odds of the predicted class fall when each piece is left out."""
         words = [i for i, part in enumerate(parts) if not part.isspace()]
         texts = ["".join(parts), *("".join(parts[:i] + parts[i + 1 :]) for i in words)]
-        logits = self.exact.read(texts)[1]
+        logits = self.exact.model.logits(texts)
         odds = logits[:, predicted] - logsumexp(np.delete(logits, predicted, axis=1), axis=1)
         weights = np.zeros(len(parts))
         weights[words] = odds[0] - odds[1:]
@@ -72,10 +71,10 @@ class _Explainer:
     def _encoder(self) -> "Encoder | None":
         from tadcli.models.encoders import PRETRAINED, encoder_class
 
-        card = self.model.card
+        card = self.member.card
         if card.architecture not in PRETRAINED:
             return None
-        weights = within("encoder", self.model.weights)
+        weights = within("encoder", self.member.weights)
         return encoder_class(card.architecture)(card.config, weights).eval().requires_grad_(False)
 
     def _attention(self, parts: list[str]) -> list[float] | None:
@@ -83,7 +82,7 @@ class _Explainer:
         if self._encoder is None:
             return None
         # The tokens of a piece are those by which it lengthens the text before it.
-        prefixes = self.model.tokenizer(["".join(parts[:i]) for i in range(len(parts) + 1)])
+        prefixes = self.member.tokenizer(["".join(parts[:i]) for i in range(len(parts) + 1)])
         paid = self._encoder.attention(prefixes.take(np.array([len(parts)])))
         if paid is None:
             return None

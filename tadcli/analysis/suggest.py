@@ -6,16 +6,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from tadcli.errors import TadError
-from tadcli.learning.corpus import time_of
-from tadcli.models.calibration import margins, softmax
-from tadcli.models.encoders import BUILT_IN
 from tadcli.models.predictor import Predictor
+from tadcli.models.task import softmax
 from tadcli.progress import log
 from tadcli.records.files import replayable
 from tadcli.records.jsonl import batched
 from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import DERIVED_FIELDS, Record, text_hash
 from tadcli.records.splits import split_of
+from tadcli.records.times import parse_time
 from tadcli.text.vocabulary import Vocabulary
 from tadcli.text.words import words
 
@@ -33,12 +32,9 @@ def suggest(
             "There are no newer posts to suggest. Pass unlabelled posts, or sliced ones."
         )
     texts = [record["text"] for record in pool]
-    vectors, logits = predictor.read(texts)
+    logits = predictor.model.logits(texts)
     likeness = _word_likeness(texts)
-    if predictor.model.card.architecture not in BUILT_IN:
-        unit = _unit_rows((vectors - vectors.mean(axis=0)).astype(np.float32))
-        likeness = (likeness + np.maximum(unit @ unit.T, 0)) / 2
-    chosen = _cover(likeness, 1 - margins(softmax(logits)), n)
+    chosen = _cover(likeness, 1 - predictor.model.task.margins(softmax(logits)), n)
     if len(chosen) < n:
         log.info(f"Only {len(chosen)} distinct posts can be suggested.")
     return [_blank(pool[i], predictor.model.card.labels[logits[i].argmax()]) for i in chosen]
@@ -65,12 +61,8 @@ def _recent(records: Iterable[Record], predictor: Predictor, n: int, seed: int) 
 
 
 def _when(record: Record, place: int) -> tuple[float, int]:
-    time = time_of(record)
+    time = record.get("created_at") and parse_time(record["created_at"], True)
     return time.timestamp() if time else 0.0, place
-
-
-def _unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
 
 def _word_likeness(texts: list[str]) -> np.ndarray:

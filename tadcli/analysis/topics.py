@@ -41,7 +41,7 @@ def track_topics(
     if not len(periods):
         raise TadError("There are no posts to find topics in. Name a file, or pipe records in.")
     if model is None:
-        from tadcli.learning.topics import fit_topics
+        from tadcli.learning.vae_training import fit_topics
 
         model = fit_topics(_sample(records, len(periods), FIT_SAMPLE, settings.seed), settings)
     posts, counts, examples = _count(records, periods, len(names), model)

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from tadcli.cli import options, training
-from tadcli.models.settings import METHODS, Settings
+from tadcli.learning.method_table import METHODS
+from tadcli.models.settings import Settings
 
 
 @click.command()
@@ -19,8 +20,16 @@ from tadcli.models.settings import METHODS, Settings
 @options.vae
 @click.option(
     "--labels",
-    type=click.Path(exists=True, dir_okay=False),
-    help="The file from `suggest`, with its labels filled in.",
+    type=click.Path(exists=True),
+    multiple=True,
+    help="A sheet from `suggest` with its labels filled in, or a folder of them. May be repeated.",
+)
+@click.option(
+    "--new-class",
+    "new_classes",
+    metavar="NAME",
+    multiple=True,
+    help="A label on a sheet that is a new class, although it looks like a slip for an old one.",
 )
 @click.option(
     "--trans", metavar="SLICES", multiple=True, help="Learn from these only, as in t2,t3."
@@ -33,6 +42,7 @@ from tadcli.models.settings import METHODS, Settings
 )
 @training.classifier_options
 @training.topics
+@options.day_first
 @training.save
 @options.output
 @options.format
@@ -41,9 +51,11 @@ def command(
     method: str | None,
     model: str | None,
     vae: str | None,
-    labels: str | None,
+    labels: tuple[str, ...],
+    new_classes: tuple[str, ...],
     trans: tuple[str, ...],
     max_trans: int | None,
+    day_first: bool | None,
     save: str | None,
     output: str | None,
     format: str | None,
@@ -60,44 +72,39 @@ def command(
       tadcli slice posts.jsonl | tadcli adapt --method jpv | tadcli eval
     """
     method = method or ("jpv" if vae or chosen["preset"] else "auto")
-    if vae and method in ("auto", "pl"):
+    if vae and not METHODS[method].uses_vae:
         raise click.UsageError(f"{method} uses no VAE. Drop --vae, or choose vae, spv or jpv.")
-    if save and any(
-        start and Path(start).resolve() == Path(save).resolve() for start in (model, vae)
-    ):
+    starts = [Path(folder).resolve() for folder in (model, vae) if folder]
+    if save and Path(save).resolve() in starts:
         raise click.UsageError("--save would replace the model it starts from. Name a new folder.")
 
-    from tadcli.learning.handback import Handback
+    from tadcli.cli.saving import learn_and_save, write_predictions
+    from tadcli.learning.checkpoints import Checkpoints
     from tadcli.learning.methods import adapt
     from tadcli.models.model import Model
     from tadcli.models.topic_model import TopicModel
+    from tadcli.sources.labels import read_labels
 
     records, settings = training.spooled(files), Settings.of(**chosen)
     if model and not chosen["encoder"]:  # a preset's encoder gives way to the model's
         settings = replace(settings, encoder=None)
-    rows = None
-    if labels:
-        from tadcli.sources.labels import read_labels
+    if records.empty:  # that is the fault to report, and not a folder that was never made
+        model = vae = None
+    sheet_rows = read_labels(*labels)
 
-        rows = read_labels(labels)
-    opened = not records.empty  # with no posts, that is the fault to report
-    training.learn_and_write(
-        lambda checkpoints: adapt(
+    def learn(checkpoints: Checkpoints) -> Model:
+        return adapt(
             records,
             method,
             settings,
-            model=Model.load(model) if model and opened else None,
-            vae=TopicModel.load(vae) if vae and opened else None,
-            labels=rows,
+            model=Model.load(model) if model else None,
+            vae=TopicModel.load(vae) if vae else None,
+            labels=sheet_rows if labels else None,
+            new_classes=new_classes,
             trans=[name.strip() for names in trans for name in names.split(",")],
             max_trans=max_trans,
+            day_first=day_first,
             checkpoints=checkpoints,
-        ),
-        records,
-        method,
-        save,
-        output,
-        format,
-        settings.device,
-        None if rows is None else Handback(rows),
-    )
+        )
+
+    write_predictions(learn_and_save(learn, save, method), records, output, format, sheet_rows)

@@ -9,11 +9,17 @@ from tadcli.models.settings import Settings
 @click.command()
 @options.files
 @training.classifier_options
+@options.day_first
 @training.save
 @options.output
 @options.format
 def command(
-    files: tuple[str, ...], save: str | None, output: str | None, format: str | None, **chosen: Any
+    files: tuple[str, ...],
+    day_first: bool | None,
+    save: str | None,
+    output: str | None,
+    format: str | None,
+    **chosen: Any,
 ) -> None:
     """Train a classifier on the labelled history, and predict the other posts with it.
 
@@ -22,15 +28,13 @@ def command(
       tadcli train --save base sliced.jsonl | tadcli eval
       tadcli train --encoder linear --save quick labelled.jsonl
     """
+    from tadcli.cli.saving import learn_and_save, write_predictions
     from tadcli.learning.methods import train
 
     records, settings = training.spooled(files), Settings.of(**chosen)
-    training.learn_and_write(
-        lambda checkpoints: train(records, settings, checkpoints),
-        records,
-        "train",
+    model = learn_and_save(
+        lambda checkpoints: train(records, settings, checkpoints, day_first=day_first),
         save,
-        output,
-        format,
-        settings.device,
+        "train",
     )
+    write_predictions(model, records, output, format)

@@ -1,27 +1,15 @@
-"""What the commands that learn have in common: their options, the folder, and the summary."""
+"""The options and the input of the commands that learn."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import click
 
 from tadcli.cli import options
-from tadcli.cli.output import emit_batches, on_terminal
-from tadcli.cli.terminal import printable
 from tadcli.learning import parallel
-from tadcli.learning.checkpoints import Checkpoints
-from tadcli.models import store
 from tadcli.models.settings import ALL, DEFAULT_ENCODER, PRESETS, Settings
-from tadcli.progress import log
 from tadcli.records.files import Spool
 from tadcli.records.jsonl import Source
-
-if TYPE_CHECKING:
-    from tadcli.learning.handback import Handback
-    from tadcli.models.model import Model
 
 
 def _encoders(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
@@ -44,13 +32,15 @@ def _whole(flag: str, most: int, help: str, least: int = 1) -> Callable[..., Any
     return click.option(flag, type=click.IntRange(least, most), metavar="N", help=help)
 
 
-epochs = _whole("--epochs", 1000, "The most passes over the posts in each stage of training.")
+epochs = _whole(
+    "--epochs", 1000, "The most passes over the posts. A stage of adapting makes a share of them."
+)
 batch_size = _whole("--batch-size", 100_000, "Posts in each training step.")
 learning_rate = click.option(
     "--learning-rate",
     type=click.FloatRange(0, min_open=True),
     metavar="RATE",
-    help="Peak step size. Like the two above, it is chosen to suit the model.",
+    help="The highest learning rate. Like the two above, it is chosen to suit the model.",
 )
 topics = _whole("--topics", 1000, f"Number of topics.  [default: {Settings.topics}]", least=2)
 save = click.option(
@@ -98,70 +88,3 @@ def spooled(files: tuple[str, ...]) -> Spool:
     if parallel.processes() > 1 and (not files or "-" in files):
         raise click.UsageError("Several processes cannot share standard input. Name a file.")
     return Spool(Source(*files))
-
-
-def _new_folder(name: str) -> Path:
-    Path("models").mkdir(exist_ok=True)
-    for number in count(1):
-        with suppress(FileExistsError):
-            (folder := Path("models", f"{name}-{number}")).mkdir()
-            break
-    return folder
-
-
-@contextmanager
-def saving(save: str | None, name: str, kind: str) -> Iterator[tuple[Path, Checkpoints]]:
-    """The folder to save to, held for this run alone."""
-    folder = Path(save) if save else _new_folder(name)
-    checkpoints = Checkpoints(folder if save else folder.parent)
-    try:
-        with store.reserved(folder, kind):
-            yield folder, checkpoints
-        checkpoints.clear()
-        log.info(f"Saved the {kind} to {folder}")
-    finally:
-        if not save:
-            with suppress(OSError):
-                folder.parent.rmdir()  # only if this run made it, and then failed
-
-
-def learn_and_write(
-    learn: "Callable[[Checkpoints], Model]",
-    records: Spool,
-    method: str,
-    save: str | None,
-    output: str | None,
-    format: str | None,
-    device: str,
-    handback: "Handback | None" = None,
-) -> None:
-    from tadcli.learning.outputs import with_predictions
-    from tadcli.models.predictor import Predictor
-
-    if parallel.rank():  # the first process saves, writes and speaks for all
-        log.disabled = True
-        learn(Checkpoints(Path(save or "models")))
-        return
-    with saving(save, method, "classifier") as (folder, checkpoints):
-        model = learn(checkpoints)
-        model.save(folder)
-    if on_terminal(output) and not format:
-        _summarise(model, folder)
-    else:
-        emit_batches(with_predictions(records, Predictor(model, device), handback), output, format)
-
-
-def _summarise(model: "Model", folder: Path) -> None:
-    card = model.card
-    period = " to ".join(time[:10] for time in card.period or ())
-    facts = {
-        "model": card.name,
-        "encoder": card.encoder,
-        "classes": ", ".join(card.labels[:12]) + ", ..." * (len(card.labels) > 12),
-        "learned": f"{len(model.seen.labels):,} labelled and {len(model.seen.texts):,} unlabelled "
-        + f"posts{period and ', '}{period}",
-        "accuracy": f"{card.val_accuracy:.1%} on validation posts of the history",
-        "next": f"tadcli predict --model {folder} NEW.jsonl | tadcli eval",
-    }
-    for name, fact in facts.items():
-        click.echo(click.style(f"{name:>9}  ", dim=True) + printable(fact))

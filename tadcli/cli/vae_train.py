@@ -22,17 +22,18 @@ from tadcli.models.settings import Settings
 def command(
     files: tuple[str, ...], save: str | None, output: str | None, format: str | None, **chosen: Any
 ) -> None:
-    """Fit the topic VAE on history and trans posts, and give each post its top topic.
+    """Fit the topic VAE on history and newer posts, and give each post its top topic.
 
     \b
     Examples:
       tadcli vae-train --save vae sliced.jsonl | tadcli topics --vae vae
     """
+    from tadcli.cli.saving import reserve_folder
     from tadcli.learning.methods import train_vae
     from tadcli.learning.outputs import with_topics
 
     records = training.spooled(files)
-    with training.saving(save, "topics", "VAE") as (folder, _):
+    with reserve_folder(save, "topics", "VAE") as folder:
         topics = train_vae(records, Settings.of(**chosen))
         topics.save(folder)
     if on_terminal(output) and not format:

@@ -1,9 +1,9 @@
-"""The state of a long training run after its last epoch, so that a rerun can go on from there."""
+"""The state of a long stage of training after its last epoch, so that a rerun can go on from it."""
 
 import time
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import TYPE_CHECKING
 
 from tadcli.records.files import atomic_write
@@ -16,36 +16,29 @@ if TYPE_CHECKING:
 class Checkpoints:
     folder: Path
     every_seconds: float = 30  # shorter work is quicker redone than written down
-    _used: set[Path] = field(default_factory=set)
-    _last: float = field(default_factory=time.monotonic)
+    _last_saved: float = field(default_factory=time.monotonic)
 
-    def _path(self, run: bytes) -> Path:
-        # The model folder takes ".part" files for its own, and clears them when it is saved.
-        path = self.folder / f".resume.{zlib.crc32(run):08x}.part"
-        self._used.add(path)
-        return path
-
-    def load(self, run: bytes) -> "list[Tensor] | None":
-        """`run` spells out the data and the settings, so only the very same run resumes."""
-        from zipfile import BadZipFile
-
+    def load(self, checksum: int) -> "list[Tensor] | None":
+        """`checksum` covers the code, data and settings, so only the very same stage resumes."""
         import torch
-        from numpy.lib.npyio import NpzFile
 
         try:
-            with self._path(run).open("rb") as stream, NpzFile(stream) as stored:
-                return [torch.from_numpy(array) for array in stored.values()]
-        except (FileNotFoundError, BadZipFile):
+            return torch.load(self._path(checksum), map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, UnpicklingError):  # missing or damaged
             return None
 
-    def save(self, run: bytes, tensors: "list[Tensor]") -> None:
-        import numpy as np
+    def save(self, checksum: int, tensors: "list[Tensor]") -> None:
+        import torch
 
-        if time.monotonic() - self._last >= self.every_seconds:
-            with atomic_write(self._path(run)) as stream:
-                np.savez(stream, *(t.numpy(force=True) for t in tensors))  # streams, with no copy
-            self._last = time.monotonic()
+        if time.monotonic() - self._last_saved >= self.every_seconds:
+            with atomic_write(self._path(checksum)) as stream:
+                torch.save([tensor.detach() for tensor in tensors], stream)
+            self._last_saved = time.monotonic()
 
     def clear(self) -> None:
-        for path in self._used:
+        for path in self.folder.glob(".*resume.*.part"):
             path.unlink(missing_ok=True)
+
+    def _path(self, checksum: int) -> Path:
+        # A model folder takes ".part" files for its own, and clears them when it is saved.
+        return self.folder / f".resume.{checksum:08x}.part"

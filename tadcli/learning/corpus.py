@@ -1,194 +1,208 @@
-"""What may be learned from a set of records. No model sees a record but through `gather`."""
+"""What may be learned from a set of records. No record reaches a model but through this file."""
 
 import heapq
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from itertools import compress, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from tadcli.errors import TadError
-from tadcli.learning.handback import Handback
+from tadcli.learning.label_checks import check_history
+from tadcli.models.seen import Seen
 from tadcli.progress import log
+from tadcli.records.columns import NO_TIME
 from tadcli.records.keys import post_key, post_keys, uniform
-from tadcli.records.record import (
-    Record,
-    class_key,
-    class_names,
-    clean_label,
-    label_of,
-)
+from tadcli.records.record import Record, class_key, clean_label, label_of
+from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import VAL, history_splits, split_of
-from tadcli.records.times import BadTime, format_time, parse_time
-
-MIN_POSTS = 10
-MAX_CLASSES = 1000
-_LEARNED_OF_TRANS = ("text", "created_at", "pseudo_label")
 
 
-@dataclass(frozen=True)
-class Labelled:
-    texts: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
+class Post(NamedTuple):
+    text: str
+    label: str
+    time: int = NO_TIME  # microseconds since 1970
 
-    @classmethod
-    def of(cls, pairs: Iterable[tuple[str, str]]) -> "Labelled":
-        return cls(*map(list, zip(*pairs, strict=True)))
 
-    def __len__(self) -> int:
-        return len(self.texts)
+class NewerPost(NamedTuple):
+    """A post that is learned without its gold label. The paper calls these trans-data."""
 
-    def __add__(self, other: "Labelled") -> "Labelled":
-        return Labelled(self.texts + other.texts, self.labels + other.labels)
-
-    def __mul__(self, times: int) -> "Labelled":
-        return Labelled(self.texts * times, self.labels * times)
-
-    def thinned(self, most: int) -> "Labelled":
-        """At most this many, evenly spread."""
-        step = max(1, -(-len(self) // most))
-        return Labelled(self.texts[::step], self.labels[::step])
-
-    @property
-    def names(self) -> list[str]:
-        """The classes, in the alphabet's order."""
-        return sorted(class_names(self.labels).values())
-
-    def classes(self, names: Sequence[str]) -> np.ndarray:
-        """Each label's place among `names`."""
-        place = {class_key(name): number for number, name in enumerate(names)}
-        return np.array([place[class_key(label)] for label in self.labels], np.int64)
+    text: str
+    time: int = NO_TIME
+    pseudo_label: str | None = None  # one that came with the record
+    rejected: bool = False  # by a null `pseudo_label`
 
 
 @dataclass(frozen=True)
 class Corpus:
-    train: Labelled
-    val: Labelled
-    fresh: Labelled = field(default_factory=Labelled)  # newer posts that the user labelled
-    trans: list[str] = field(default_factory=list)  # newer posts, without their gold labels
-    given: dict[str, str | None] = field(default_factory=dict)  # their pseudo-labels; None rejects
-    period: tuple[str, ...] = ()  # the times of the first and last labelled post
-    trans_period: tuple[str, ...] = ()
+    train: list[Post]
+    val: list[Post]  # empty if the model to go on from has trained on the whole history
+    fresh: list[Post] = field(default_factory=list)  # labelled on a sheet
+    newer: list[NewerPost] = field(default_factory=list)  # in the order of time
+    test_keys: frozenset[int] = frozenset()
+
+    @property
+    def gold(self) -> list[Post]:
+        """The posts whose labels are learned."""
+        return self.train + self.fresh
 
     @property
     def texts(self) -> list[str]:
         """All text that may be learned."""
-        return self.train.texts + self.fresh.texts + self.trans
+        return texts_of(self.gold) + texts_of(self.newer)
 
 
-def time_of(record: Record) -> datetime | None:
-    try:
-        return parse_time(record["created_at"])
-    except (BadTime, KeyError):  # learning can do without it
-        return None
+def texts_of(posts: Iterable[Post | NewerPost]) -> list[str]:
+    return [post.text for post in posts]
 
 
-def _span(times: Iterable[datetime | None]) -> tuple[str, ...]:
-    known = [time for time in times if time]
-    return (format_time(min(known)), format_time(max(known))) if known else ()
+def labels_of(posts: Iterable[Post]) -> list[str]:
+    return [post.label for post in posts]
 
 
-def gather(records: Iterable[Record], seed: int = 0, handback: Handback | None = None) -> Corpus:
-    """The labelled history, checked. `with_trans` adds the newer posts."""
-    pairs: dict[str, list[tuple[str, str]]] = {"train": [], "val": [], "fresh": []}
-    times, count = [], 0
-    for count, record in enumerate(records, 1):  # noqa: B007
-        split = split_of(record)
-        if handback and (label := handback.claim(record, split)):
-            pairs["fresh"].append((record["text"], label))
-            times.append(time_of(record))
-        elif split in ("train", "val") and (label := label_of(record)):
-            pairs[split].append((record["text"], label))
-            times.append(time_of(record))
+def gather(
+    records: Iterable[Record],
+    seed: int = 0,
+    *,
+    times: np.ndarray | None = None,
+    fresh: Sequence[Post] = (),
+    seen: Seen | None = None,
+) -> Corpus:
+    """The labelled posts, checked. `add_newer_posts` adds the others.
+
+    `times` holds each record's time, and `seen` what the model to go on from has learned.
+    """
+    history: list[Post] = []
+    marked_val: list[bool] = []
+    test_keys = set()
+    count = 0
+    for record, time in _with_times(records, times):
+        count += 1
+        split, label = split_of(record), label_of(record)
+        if split == "test":
+            test_keys.add(post_key(record["text"]))
+        elif split != "trans" and label is not None:
+            history.append(Post(record["text"], label, time))
+            marked_val.append(split == "val")
     if not count:
         raise TadError("There are no posts to learn from. Name a file, or pipe records in.")
-    train, val = pairs["train"], pairs["val"]
-    fresh = pairs["fresh"] + (handback.unclaimed() if handback else [])
-    _check([label for _, label in train + fresh], len(train) + len(val))
-    keys = {class_key(label) for _, label in train + fresh}
-    if not (val := [pair for pair in val if class_key(pair[1]) in keys]):
-        train, val = _hold_out(train, seed)
-    return Corpus(Labelled.of(train), Labelled.of(val), Labelled.of(fresh), period=_span(times))
+
+    fresh = _without_test_posts(fresh, test_keys)
+    check_history(labels_of(history), labels_of(fresh))
+    keys = post_keys(texts_of(history))
+    kept = ~np.isin(keys, post_keys(texts_of(fresh)))  # a fresh label corrects the history's
+    history = list(compress(history, kept))
+    train, val = _hold_out(history, keys[kept], np.array(marked_val)[kept], seed, seen)
+    known = set(map(class_key, labels_of(train + fresh)))
+    val = [post for post in val if class_key(post.label) in known]
+    return Corpus(train, val, fresh, test_keys=frozenset(test_keys))
 
 
-def _check(labels: list[str], history: int) -> None:
-    names = class_names(labels)
-    sizes = Counter(names[class_key(label)] for label in labels)
-    if history < MIN_POSTS:
-        raise TadError(
-            f"Training needs at least {MIN_POSTS} labelled posts of history, and found {history}. "
-            'Include the labelled posts (with a "label" field), or cut later with `slice --ratio`.'
+def fresh_posts(rows: Sequence[Record], times: np.ndarray) -> list[Post]:
+    """The labelled rows of sheets, each post once. `times` holds each row's time."""
+    dated = [{**row, "time": time} for row, time in _with_times(rows, times)]
+    labelled = labelled_rows(dated).values()
+    return [Post(row["text"], label_of(row) or "", row["time"]) for row in labelled]
+
+
+def add_newer_posts(
+    corpus: Corpus,
+    records: Iterable[Record],
+    seed: int = 0,
+    *,
+    times: np.ndarray | None = None,
+    slices: Collection[str] = (),
+    limit: int | None = None,
+    seen: Seen | None = None,
+) -> Corpus:
+    """The corpus with the trans records, each post once, and past `limit` a sample of them.
+
+    Copies of labelled, validation and test posts are left out.
+    """
+    taken = set(post_keys(texts_of(corpus.gold + corpus.val)).tolist()) | corpus.test_keys
+    if seen:
+        taken.update(seen.validated.tolist())
+    slices_met = set()
+    total = 0
+    sample: list[tuple[float, int, int, NewerPost]] = []  # a heap, whose top is the first to go
+    for record, time in _with_times(records, times):
+        if split_of(record) != "trans" or (slices and record.get("slice") not in slices):
+            continue
+        slices_met.add(record.get("slice"))
+        key = post_key(record["text"])
+        if key in taken:
+            continue
+        taken.add(key)
+        total += 1
+        heapq.heappush(sample, (-uniform(key, seed), total, key, _newer_post(record, time)))
+        if limit and len(sample) > limit:
+            _, _, dropped_key, _ = heapq.heappop(sample)
+            taken.remove(dropped_key)
+    if missing := [name for name in slices if name not in slices_met]:
+        raise TadError(f"`trans=` names {', '.join(missing)}, which holds no newer posts to learn.")
+    if total > len(sample):
+        log.info(f"Learning from a sample of {len(sample):,} of the {total:,} newer posts.")
+    in_order = sorted(
+        (post.time == NO_TIME, post.time, place, post) for _, place, _, post in sample
+    )
+    return replace(corpus, newer=[post for *_, post in in_order])
+
+
+def unlabelled_texts(records: Iterable[Record]) -> list[str]:
+    """The text that a topic model may learn. It needs no labels."""
+    held_out = set()
+    texts = []
+    for record in records:
+        if split_of(record) in ("val", "test"):
+            held_out.add(post_key(record["text"]))
+        else:
+            texts.append(record["text"])
+    return [text for text in texts if post_key(text) not in held_out]
+
+
+def _with_times(
+    records: Iterable[Record], times: np.ndarray | None
+) -> Iterator[tuple[Record, int]]:
+    return zip(records, repeat(NO_TIME) if times is None else map(int, times), strict=False)
+
+
+def _newer_post(record: Record, time: int) -> NewerPost:
+    label = clean_label(record.get("pseudo_label"))
+    return NewerPost(record["text"], time, label, "pseudo_label" in record and label is None)
+
+
+def _without_test_posts(fresh: Sequence[Post], test_keys: set[int]) -> list[Post]:
+    kept = [post for post in fresh if post_key(post.text) not in test_keys]
+    if len(kept) < len(fresh):
+        log.warning(
+            f"{len(fresh) - len(kept)} of the labels are for test posts, and were left out."
         )
-    if len(sizes) == 1:
-        raise TadError(
-            f"Every training post has the label {labels[0]!r}, and a classifier needs two classes. "
-            "Add posts of another class, or cut later with `slice --ratio`."
-        )
-    if len(sizes) > min(MAX_CLASSES, len(labels) - 1):
-        raise TadError(
-            f"The {len(labels):,} training posts have {len(sizes):,} different labels. At most "
-            f"{MAX_CLASSES:,} may differ, and some must repeat. Check `collect --label`."
-        )
-    if respelled := sorted(set(labels) - set(sizes)):
-        merged = ", ".join(f"{label!r} as {names[class_key(label)]!r}" for label in respelled[:5])
-        log.info(f"Read {merged}.")
-    if rare := [name for name, size in sizes.items() if size < 3]:
-        log.warning(f"Classes with fewer than 3 training posts: {', '.join(rare[:10])}.")
+    return kept
 
 
 def _hold_out(
-    pairs: list[tuple[str, str]], seed: int
-) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
-    """Training and validation posts. Repeats stay together, and every class stays in training."""
-    draws = post_keys(text for text, _ in pairs).tolist()
-    last: dict[str, int] = {}
-    for number, (_, label) in sorted(zip(draws, pairs, strict=True)):
-        last[class_key(label)] = number
-    spare = sorted(set(draws) - set(last.values()))
-    if not spare:
+    history: list[Post], keys: np.ndarray, marked_val: np.ndarray, seed: int, seen: Seen | None
+) -> tuple[list[Post], list[Post]]:
+    """Training and validation posts. What a model or its ancestors trained on never validates."""
+    self_trained, trained, validated = (seen or Seen()).look_up(texts_of(history))
+    if marked_val.any():
+        is_val = marked_val & ~np.isin(keys, keys[~marked_val])
+    else:
+        is_val = _draw_validation(history, keys, seed)
+    is_val = (validated | (is_val & ~self_trained)) & ~trained
+    if not is_val.any() and not seen:
         raise TadError("The labelled posts repeat too few texts to validate on. Add other posts.")
-    keys = np.array(spare, np.uint64)
-    held = set(keys[history_splits(keys, seed) == VAL].tolist()) or {spare[0]}
-    train = [pair for number, pair in zip(draws, pairs, strict=True) if number not in held]
-    return train, [pair for number, pair in zip(draws, pairs, strict=True) if number in held]
+    return list(compress(history, ~is_val)), list(compress(history, is_val))
 
 
-def newer_posts(
-    records: Iterable[Record],
-    slices: Collection[str] = (),
-    limit: int | None = None,
-    seed: int = 0,
-    known: Iterable[str] = (),
-) -> list[Record]:
-    """Trans records in their order, stripped of gold labels, without repeats or `known` texts.
-
-    Past `limit`, a seeded sample.
-    """
-    taken, met, total = {post_key(text) for text in known}, set(), 0
-    kept: list[tuple[float, int, Record]] = []  # a heap, whose top is the first to go
-    for record in records:
-        if split_of(record) != "trans" or (slices and record.get("slice") not in slices):
-            continue
-        met.add(record.get("slice"))
-        if (key := post_key(record["text"])) not in taken:
-            taken.add(key)
-            total += 1
-            post: Record = {name: record[name] for name in _LEARNED_OF_TRANS if name in record}
-            heapq.heappush(kept, (-uniform(key, seed), total, post))
-            if limit and len(kept) > limit:
-                taken.remove(post_key(heapq.heappop(kept)[2]["text"]))
-    if missing := [name for name in slices if name not in met]:
-        raise TadError(f"--trans names {', '.join(missing)}, which holds no trans posts.")
-    if total > len(kept):
-        log.info(f"Learning from a sample of {len(kept):,} of the {total:,} newer posts.")
-    return [post for _, _, post in sorted(kept, key=lambda entry: entry[1])]
-
-
-def with_trans(corpus: Corpus, posts: list[Record]) -> Corpus:
-    """The corpus with these newer posts, in the order of time if they all have one."""
-    times = [time_of(post) for post in posts]
-    if all(times):
-        posts = [posts[i] for i in np.argsort(np.array(times), kind="stable")]
-    given = {p["text"]: clean_label(p["pseudo_label"]) for p in posts if "pseudo_label" in p}
-    return replace(corpus, trans=[p["text"] for p in posts], given=given, trans_period=_span(times))
+def _draw_validation(history: list[Post], keys: np.ndarray, seed: int) -> np.ndarray:
+    """The posts that `slice` would mark, but at least one, and never all of a class."""
+    drawn = history_splits(keys, seed) == VAL
+    reserved = {}  # for each class a post that stays in training, if possible one not drawn
+    for place in np.argsort(~drawn, kind="stable").tolist():
+        reserved[class_key(history[place].label)] = keys[place]
+    spare = ~np.isin(keys, np.array(list(reserved.values()), np.uint64))
+    if not np.any(drawn & spare) and spare.any():
+        return keys == keys[spare].min()
+    return drawn & spare

@@ -1,8 +1,8 @@
 """The one training loop, behind every method and every encoder."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+import zlib
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -11,186 +11,238 @@ import torch
 
 from tadcli.errors import TadError
 from tadcli.learning import parallel
-from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Labelled
+from tadcli.learning.batches import drop_tokens, shuffled_batches
+from tadcli.learning.examples import Examples
 from tadcli.learning.optimiser import AdamW
-from tadcli.learning.topics import described
-from tadcli.models.calibration import best_temperature
+from tadcli.learning.recipe import recipe_checksum
+from tadcli.learning.run import Run
+from tadcli.learning.vae_training import name_topics
+from tadcli.models.calibration import fit_temperature
 from tadcli.models.classifier import Classifier, Inputs
-from tadcli.models.device import choose_device, mixed_precision
+from tadcli.models.device import advice_on_memory, choose_device, mixed_precision
 from tadcli.models.encoders.base import Hyperparameters, weights_of
-from tadcli.models.model import Model
+from tadcli.models.member import Member, StageCard
 from tadcli.models.settings import Settings
-from tadcli.progress import log, track
-from tadcli.text.tokens import Tokens
+from tadcli.progress import Advance, log, track
 
 PATIENCE = 5  # epochs without a better validation loss
 MIN_STEPS = 80  # a small history gets more epochs, up to MAX_EPOCHS
 MAX_EPOCHS = 40
-WARM_UP = 0.1
+WARM_UP = 0.1  # the share of the steps in which the learning rate rises
 JOINT_VAE_RATE = 1e-3
+REPORT_SECONDS = 5  # the least time between two validation scores on standard error
+_MEMORY_ADVICE = (
+    "Training ran out of memory, so nothing was saved. "
+    "Lower `batch_size=`, `max_tokens=` or `layers=`, or choose a smaller `encoder=`."
+)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """What sets one spell of training apart from plain fine-tuning."""
+    """What sets a stage of training apart from plain fine-tuning."""
 
     name: str = "Training"
-    epochs: float = 1  # these two are shares of the encoder's usual ones
-    rate: float = 1
+    epochs: float = 1  # these two multiply those of plain fine-tuning
+    learning_rate: float = 1
     joint: bool = False  # the VAE learns too
-    noise: float = 0  # the share of tokens dropped
-    pull_back: float = 0  # the share of the way back to the starting weights, at the end
+    token_dropout: float = 0
+    interpolation: float = 0  # the share of the starting weights in the result
 
 
-def fit(
-    model: Model,
-    train: Labelled,
-    val: Labelled,
-    settings: Settings,
-    stage: Stage,
-    checkpoints: Checkpoints | None = None,
-) -> Model:
-    """The model after the epoch that did best on validation."""
-    device = choose_device(settings.device)
-    parallel.connect(device)
-    with _advice_on_memory():
-        classifier = Classifier(model, joint=stage.joint).to(device)
-        recipe = _recipe(classifier.encoder.prepare(settings.layers), settings, stage, len(train))
-        optimisers = _optimisers(classifier, recipe)
-        learning = [p for optimiser in optimisers for p in optimiser.parameters]
-        inputs, classes = Inputs.of(model, train.texts), train.classes(model.card.labels)
-        val_inputs, val_classes = Inputs.of(model, val.texts), val.classes(model.card.labels)
-
-        best = [p.detach().clone() for p in learning]
-        first = [p.clone() for p in best] if stage.pull_back else best
-        losses = torch.full((recipe.epochs,), math.nan)  # on validation, after each epoch
-        state = [losses, *best, *(t for optimiser in optimisers for t in optimiser.tensors())]
-        run = (
-            msgspec.json.encode([model.checksum(), train, val, settings, stage])
-            if checkpoints
-            else b""
-        )
-        if saved := parallel.agreed(checkpoints and checkpoints.load(run)):
-            _copy(saved, state)
-            log.info(f"{stage.name} resumes after epoch {losses.isfinite().sum()}.")
-        done = int(losses.isfinite().sum())
-
-        if recipe.epochs - done > parallel.processes():
-            inputs = _with_frozen_states(classifier, inputs, device)
-            val_inputs = _with_frozen_states(classifier, val_inputs, device)
-        per_epoch = math.ceil(len(train) / recipe.batch_size)
-        steps = recipe.epochs * per_epoch
-        with track(stage.name, steps - done * per_epoch) as advance:
-            for epoch in range(done, recipe.epochs):
-                if epoch and epoch - 1 - losses[:epoch].argmin() >= PATIENCE:
+def fit(member: Member, examples: Examples, stage: Stage, run: Run) -> Member:
+    """The member after the epoch that did best on validation, or without any, after the last."""
+    with advice_on_memory(_MEMORY_ADVICE):
+        trainer = _Trainer(member, examples, stage, run)
+        first_epoch = trainer.resume()
+        epochs = range(first_epoch, trainer.hyperparameters.epochs)
+        with track(stage.name, len(epochs) * trainer.steps_per_epoch) as advance:
+            for epoch in epochs:
+                if epoch - trainer.best_epoch > PATIENCE:
                     break
-                random = np.random.default_rng([settings.seed, epoch])
-                torch.manual_seed(int(random.integers(2**31)) + parallel.rank())
-                classifier.train()
-                batches = _batches(inputs.tokens.lengths, recipe.batch_size, random)
-                for step, posts in enumerate(batches, epoch * per_epoch):
-                    mine = posts[parallel.rank() :: parallel.processes()]
-                    share = len(mine) / len(posts)
-                    mine = mine if share else posts[:1]  # every process must take every step
-                    batch = inputs.take(mine)
-                    if stage.noise:
-                        batch = replace(batch, tokens=_dropped(batch.tokens, stage.noise, random))
-                    (share * classifier.loss(batch, classes[mine])).backward()
-                    parallel.sum_gradients(learning)
-                    if not torch.nn.utils.clip_grad_norm_(learning, 1.0).isfinite():
-                        raise _diverged()
-                    for optimiser in optimisers:
-                        optimiser.step(_schedule(step, steps))
-                    advance(1)
-
-                # The first of several epochs ends near the peak rate, with the classes' biases
-                # still swinging. A small validation set can miss that, so it is no candidate.
-                losses[epoch] = (
-                    torch.finfo().max
-                    if epoch == 0 and recipe.epochs > 2
-                    else parallel.agreed(_validate(classifier, val_inputs, val_classes))
-                )
-                if losses[epoch] <= losses[: epoch + 1].min():
-                    _copy(learning, best)
-                if checkpoints and parallel.rank() == 0:
-                    checkpoints.save(run, state)
-    _copy([b.lerp(f, stage.pull_back) for b, f in zip(best, first, strict=True)], learning)
-
-    topics = model.topics
-    if topics and classifier.vae and stage.joint:
-        topics = described(replace(topics, weights=weights_of(classifier.vae)), inputs.bags)
-    used = {
-        "epochs": recipe.epochs,
-        "best_epoch": int(losses.nan_to_num(math.inf).argmin()) + 1,
-        "batch_size": recipe.batch_size,
-        "learning_rate": recipe.learning_rate,
-        "layers": settings.layers,
-        "seed": settings.seed,
-    }
-    card = msgspec.structs.replace(model.card, settings=used)
-    return replace(model, card=card, weights=classifier.weights(), topics=topics)
+                trainer.train_epoch(epoch, advance)
+                trainer.validate(epoch)
+                trainer.save_checkpoint()
+        return trainer.best_member()
 
 
-def _recipe(
+class _Trainer:
+    def __init__(self, member: Member, examples: Examples, stage: Stage, run: Run) -> None:
+        self.member, self.examples, self.stage, self.run = member, examples, stage, run
+        self.device = choose_device(run.settings.device)
+        parallel.connect(self.device)
+        self.classifier = Classifier(member, run.task, joint=stage.joint).to(self.device)
+        usual = self.classifier.encoder.prepare(run.settings.layers)
+        self.hyperparameters = _choose_hyperparameters(usual, run.settings, stage, len(examples))
+        self.steps_per_epoch = math.ceil(len(examples) / self.hyperparameters.batch_size)
+        self.optimisers = _make_optimisers(self.classifier, self.hyperparameters)
+        self.parameters = [p for optimiser in self.optimisers for p in optimiser.parameters]
+        self.best = [p.detach().clone() for p in self.parameters]
+        self.initial = [p.clone() for p in self.best] if stage.interpolation else self.best
+        self.losses = torch.full((self.hyperparameters.epochs,), math.nan)  # after each epoch
+        self.inputs = self._prepare_inputs(examples.texts)
+        self.val_inputs = self._prepare_inputs(run.val.texts)
+        self.checksum = self._checksum() if run.checkpoints else 0
+        self.last_report = time.monotonic()
+
+    @property
+    def best_epoch(self) -> int:
+        """The last of the epochs with the lowest loss so far, counted from 0."""
+        losses = self.losses[self.losses.isfinite()].tolist()
+        return max((epoch for epoch, loss in enumerate(losses) if loss == min(losses)), default=0)
+
+    def resume(self) -> int:
+        """Load this stage's checkpoint, if there is one. Returns the number of epochs done."""
+        saved = self.run.checkpoints.load(self.checksum) if self.run.checkpoints else None
+        saved = parallel.agreed(saved)
+        if not saved:
+            return 0
+        _copy(saved, self._state())
+        done = int(self.losses.isfinite().sum())
+        log.info(f"{self.stage.name} resumes after epoch {done}.")
+        return done
+
+    def train_epoch(self, epoch: int, advance: Advance) -> None:
+        random = np.random.default_rng([self.run.settings.seed, epoch])
+        torch.manual_seed(int(random.integers(2**31)) + parallel.rank())
+        self.classifier.train()
+        steps = self.hyperparameters.epochs * self.steps_per_epoch
+        weights = self.examples.weights / self.examples.weights.mean()
+        lengths = self.inputs.tokens.lengths
+        batches = shuffled_batches(lengths, self.hyperparameters.batch_size, random)
+        for step, batch in enumerate(batches, epoch * self.steps_per_epoch):
+            posts = batch[parallel.rank() :: parallel.processes()]
+            share = len(posts) / len(batch)
+            if not share:  # every process must take every step
+                posts = batch[:1]
+            inputs = self.inputs.take(posts)
+            if self.stage.token_dropout:
+                tokens = drop_tokens(inputs.tokens, self.stage.token_dropout, random)
+                inputs = replace(inputs, tokens=tokens)
+            loss = self.classifier.loss(inputs, self.examples.targets[posts], weights[posts])
+            (share * loss).backward()
+            parallel.sum_gradients(self.parameters)
+            if not torch.nn.utils.clip_grad_norm_(self.parameters, 1.0).isfinite():
+                raise _diverged()
+            for optimiser in self.optimisers:
+                optimiser.step(_schedule(step, steps))
+            advance(1)
+
+    def validate(self, epoch: int) -> None:
+        """Record the epoch's loss, and keep its weights if they are the best so far."""
+        # The first of several epochs ends near the peak rate, with the classes' biases still
+        # swinging. A small validation set can miss that, so it is no candidate.
+        if not self.run.val:
+            self.losses[epoch] = 0
+        elif epoch == 0 and self.hyperparameters.epochs > 2:
+            self.losses[epoch] = torch.finfo().max
+        else:
+            self.losses[epoch] = parallel.agreed(self._validation_loss(epoch))
+        if self.best_epoch == epoch:
+            _copy(self.parameters, self.best)
+
+    def save_checkpoint(self) -> None:
+        if self.run.checkpoints and parallel.rank() == 0:
+            self.run.checkpoints.save(self.checksum, self._state())
+
+    def best_member(self) -> Member:
+        pairs = zip(self.best, self.initial, strict=True)
+        _copy(
+            [best.lerp(first, self.stage.interpolation) for best, first in pairs], self.parameters
+        )
+        topics = self.member.topics
+        if topics and self.classifier.vae and self.stage.joint:
+            trained = replace(topics, weights=weights_of(self.classifier.vae))
+            topics = name_topics(trained, self.inputs.bags)
+        stage = StageCard(
+            name=self.stage.name,
+            epochs=self.hyperparameters.epochs,
+            best_epoch=self.best_epoch + 1,
+            batch_size=self.hyperparameters.batch_size,
+            learning_rate=self.hyperparameters.learning_rate,
+            layers=self.run.settings.layers,
+            seed=self.run.settings.seed,
+        )
+        card = msgspec.structs.replace(self.member.card, stages=[*self.member.card.stages, stage])
+        return replace(self.member, card=card, weights=self.classifier.weights(), topics=topics)
+
+    @torch.no_grad()
+    def _validation_loss(self, epoch: int) -> float:
+        """The loss after temperature scaling. It ranks epochs as accuracy does, with less noise."""
+        self.classifier.eval()
+        batches = self.val_inputs.tokens.by_length(32)
+        outputs = [self.classifier(self.val_inputs.take(posts))[0] for posts in batches]
+        logits = torch.cat(outputs).cpu().numpy()
+        if not np.isfinite(logits).all():
+            raise _diverged()
+        task, targets = self.run.task, self.run.val.targets[np.concatenate(batches)]
+        if time.monotonic() - self.last_report > REPORT_SECONDS:
+            self.last_report = time.monotonic()
+            accuracy, macro_f1 = task.scores(targets, task.decide(logits))
+            log.info(
+                f"{self.stage.name}, epoch {epoch + 1} of {self.hyperparameters.epochs}: "
+                f"validation accuracy {accuracy:.1%}, macro-F1 {macro_f1:.1%}."
+            )
+        return fit_temperature(task, logits, targets)[1]
+
+    def _prepare_inputs(self, texts: list[str]) -> Inputs:
+        """Where it pays, the frozen layers run once here instead of once an epoch."""
+        inputs = Inputs.of(self.member, texts)
+        several_passes = self.hyperparameters.epochs > parallel.processes()
+        if self.stage.token_dropout or not several_passes:  # tokens are dropped before any layer
+            return inputs
+        with mixed_precision(self.device):
+            states = self.classifier.encoder.frozen_states(inputs.tokens)
+        return inputs if states is None else Inputs(inputs.tokens.numbered(), inputs.bags, states)
+
+    def _state(self) -> list[torch.Tensor]:
+        """Everything that an epoch changes."""
+        in_optimisers = [t for optimiser in self.optimisers for t in optimiser.tensors()]
+        return [self.losses, *self.best, *in_optimisers]
+
+    def _checksum(self) -> int:
+        described = [recipe_checksum(), self.run.settings, self.stage]
+        total = self.member.checksum(zlib.crc32(msgspec.json.encode(described)))
+        for examples in (self.examples, self.run.val):
+            for part in (
+                ascii(examples.texts).encode(),
+                examples.targets.data,
+                examples.weights.data,
+            ):
+                total = zlib.crc32(part, total)
+        return total
+
+
+def _choose_hyperparameters(
     usual: Hyperparameters, settings: Settings, stage: Stage, posts: int
 ) -> Hyperparameters:
-    size = settings.batch_size or usual.batch_size
-    enough = min(MAX_EPOCHS, math.ceil(MIN_STEPS / math.ceil(posts / size)))
+    """The settings are those of plain fine-tuning, and each stage takes its share of them."""
+    batch_size = settings.batch_size or usual.batch_size
+    steps_per_epoch = math.ceil(posts / batch_size)
+    enough_epochs = min(MAX_EPOCHS, math.ceil(MIN_STEPS / steps_per_epoch))
+    epochs = settings.epochs or max(usual.epochs, enough_epochs)
     return replace(
         usual,
-        epochs=settings.epochs or math.ceil(stage.epochs * max(usual.epochs, enough)),
-        batch_size=size,
-        learning_rate=stage.rate * (settings.learning_rate or usual.learning_rate),
-        head_rate=stage.rate * usual.head_rate,
+        epochs=math.ceil(stage.epochs * epochs),
+        batch_size=batch_size,
+        learning_rate=stage.learning_rate * (settings.learning_rate or usual.learning_rate),
+        head_rate=stage.learning_rate * usual.head_rate,
     )
 
 
-def _optimisers(classifier: Classifier, recipe: Hyperparameters) -> list[AdamW]:
+def _make_optimisers(classifier: Classifier, chosen: Hyperparameters) -> list[AdamW]:
     encoder, head, vae = classifier.encoder, classifier.head, classifier.vae
     return [
-        AdamW(encoder.parameters(), recipe.learning_rate, recipe.adam_epsilon, recipe.weight_decay),
-        AdamW(head.parameters(), recipe.head_rate, weight_decay=recipe.weight_decay),
+        AdamW(encoder.parameters(), chosen.learning_rate, chosen.adam_epsilon, chosen.weight_decay),
+        AdamW(head.parameters(), chosen.head_rate, weight_decay=chosen.weight_decay),
         AdamW(vae.parameters() if vae else [], JOINT_VAE_RATE),
     ]
 
 
 def _schedule(step: int, steps: int) -> float:
-    """Up from zero, then down again, both in a straight line."""
-    return min(1, (step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps))
-
-
-def _batches(lengths: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
-    """Shuffled batches, each of posts that are roughly alike in length."""
-    pools = np.split(random.permutation(len(lengths)), range(4 * size, len(lengths), 4 * size))
-    order = np.concatenate([pool[np.argsort(lengths[pool], kind="stable")] for pool in pools])
-    batches = np.split(order, range(size, len(order), size))
-    return [batches[i] for i in random.permutation(len(batches))]
-
-
-def _dropped(tokens: Tokens, share: float, random: np.random.Generator) -> Tokens:
-    """The first and last token stay, since to a pretrained encoder they mark the post's ends."""
-    places = tokens.positions
-    ends = (places == 0) | (places == tokens.lengths[tokens.owners] - 1)
-    # A generator of its own, so that processes with unlike batches stay in step.
-    return tokens.keep(ends | (random.spawn(1)[0].random(len(places)) >= share))
-
-
-def _with_frozen_states(classifier: Classifier, inputs: Inputs, device: torch.device) -> Inputs:
-    with mixed_precision(device):
-        states = classifier.encoder.frozen_states(inputs.tokens)
-    return inputs if states is None else Inputs(inputs.tokens.numbered(), inputs.bags, states)
-
-
-@torch.no_grad()
-def _validate(classifier: Classifier, inputs: Inputs, classes: np.ndarray) -> float:
-    """The loss once calibrated. It ranks epochs as accuracy does, with far less noise."""
-    classifier.eval()
-    batches = inputs.tokens.by_length(32)
-    logits = torch.cat([classifier(inputs.take(posts))[0] for posts in batches]).cpu().numpy()
-    if not np.isfinite(logits).all():
-        raise _diverged()
-    return best_temperature(logits, classes[np.concatenate(batches)])[1]
+    """A linear warm-up from zero, then a linear decay."""
+    rising = (step + 1) / (WARM_UP * steps)
+    falling = (steps - step) / ((1 - WARM_UP) * steps)
+    return min(1, rising, falling)
 
 
 @torch.no_grad()
@@ -200,17 +252,4 @@ def _copy(sources: list[torch.Tensor], targets: list[torch.Tensor]) -> None:
 
 
 def _diverged() -> TadError:
-    return TadError("The loss turned to NaN, so nothing was saved. Lower --learning-rate.")
-
-
-@contextmanager
-def _advice_on_memory() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "memory" not in str(error).lower():
-            raise
-        raise TadError(
-            "Training ran out of memory, so nothing was saved. "
-            "Lower --batch-size, --max-tokens or --layers, or choose a smaller --encoder."
-        ) from None
+    return TadError("The loss turned to NaN, so nothing was saved. Lower `learning_rate=`.")

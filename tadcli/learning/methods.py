@@ -1,42 +1,56 @@
-"""Training and adapting, from records. The data is checked before anything heavy is loaded."""
+"""Training and adapting, from records. The data is checked before torch is loaded."""
 
-import importlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from tadcli.errors import TadError
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, gather, newer_posts, with_trans
-from tadcli.learning.handback import Handback
+from tadcli.learning.corpus import (
+    Corpus,
+    add_newer_posts,
+    fresh_posts,
+    gather,
+    labels_of,
+    unlabelled_texts,
+)
+from tadcli.learning.label_checks import check_sheets
+from tadcli.learning.method_table import find_method, run_method
+from tadcli.learning.run import Run
+from tadcli.models.card import SheetCard
 from tadcli.models.model import Model
-from tadcli.models.settings import METHODS, Settings
+from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
+from tadcli.progress import log
+from tadcli.records.columns import post_times
 from tadcli.records.files import replayable
 from tadcli.records.record import Record
-from tadcli.records.splits import split_of
+from tadcli.records.sheets import labelled_rows, restore_texts
 
-if TYPE_CHECKING:
-    from tadcli.learning.workshop import Workshop
+MAX_NEWER_POSTS_LINEAR = 300_000
+MIN_NEWER_SAMPLE, NEWER_PER_GOLD = 2000, 3
 
 
 def train(
     records: Iterable[Record],
     settings: Settings = Settings(),
     checkpoints: Checkpoints | None = None,
+    *,
+    day_first: bool | None = None,
 ) -> Model:
     """The supervised classifier: plain fine-tuning on the labelled history."""
-    corpus = gather(records, settings.seed)
-    from tadcli.learning.workshop import Workshop
+    records = replayable(records)
+    corpus = gather(records, settings.seed, times=post_times(records, day_first))
+    from tadcli.learning.supervised import supervised_model
 
-    return Workshop(corpus, settings, checkpoints=checkpoints).base
+    return supervised_model(Run(corpus, settings, checkpoints=checkpoints))
 
 
 def train_vae(records: Iterable[Record], settings: Settings = Settings()) -> TopicModel:
-    texts = [record["text"] for record in records if split_of(record) in ("train", "trans")]
+    texts = unlabelled_texts(records)
     if not texts:
-        raise TadError("There are no train or trans posts to fit topics on. Pipe records in.")
-    from tadcli.learning.topics import fit_topics
+        raise TadError("There are no posts to fit topics on but validation and test posts.")
+    from tadcli.learning.vae_training import fit_topics
 
     return fit_topics(texts, settings)
 
@@ -49,45 +63,93 @@ def adapt(
     model: Model | None = None,
     vae: TopicModel | None = None,
     labels: Iterable[Record] | None = None,
+    new_classes: Collection[str] = (),
     trans: Collection[str] = (),
     max_trans: int | None = None,
+    day_first: bool | None = None,
     checkpoints: Checkpoints | None = None,
 ) -> Model:
-    """A classifier that has also learned from the newer, unlabelled posts.
+    """A classifier that has also learned from the newer posts.
 
-    `model` and `vae` are made if they are not given. `labels` are newer posts that a person
-    labelled, and `trans` names the slices to learn from.
+    `model` and `vae` are made if they are not given. `labels` are the rows of sheets, which may
+    name the `new_classes`. `trans` names the slices to learn from.
     """
-    if method not in METHODS:
-        raise TadError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    records = replayable(records)
-    corpus = gather(records, settings.seed, None if labels is None else Handback(labels))
-    if model and settings.encoder not in (None, model.card.encoder):
-        raise TadError(
-            f"The model's encoder is {model.card.encoder}, not {settings.encoder}. To teach a new "
-            "encoder, run: tadcli pseudolabel --model DIR | tadcli adapt --encoder NAME"
-        )
+    if vae and not find_method(method).uses_vae:
+        raise TadError(f"{method} uses no VAE. Drop `vae=`, or choose another `method=`.")
     if model:
-        settings = replace(settings, encoder=model.card.encoder)
-    limit = max_trans or trans_limit(method, corpus, settings)
-    known = (corpus.train + corpus.val + corpus.fresh).texts
-    corpus = with_trans(corpus, newer_posts(records, trans, limit, settings.seed, known))
-    if not (corpus.trans or corpus.fresh):
+        settings = _inherit_settings(settings, model)
+    records = replayable(records)
+    times = post_times(records, day_first)
+    rows = [] if labels is None else restore_texts(list(labels), records)
+    fresh = fresh_posts(rows, post_times(rows, day_first))
+    seen = model.seen if model else None
+    corpus = gather(records, settings.seed, times=times, fresh=fresh, seen=seen)
+    if labels is not None:
+        classes = [*(model.labels if model else ()), *labels_of(corpus.train)]
+        check_sheets(rows, classes, new_classes)
+    limit = max_trans or newer_post_limit(method, corpus, settings)
+    corpus = add_newer_posts(
+        corpus, records, settings.seed, times=times, slices=trans, limit=limit, seen=seen
+    )
+    if not (corpus.newer or corpus.fresh):
         raise TadError(
-            "There are no newer posts to adapt to. Add a file of unlabelled posts, or run "
-            "`tadcli slice` first. For labelled posts alone, use `tadcli train`."
+            "There are no newer posts to adapt to. Add a file of unlabelled posts, or slice the "
+            "posts first. For labelled posts alone, use `train`."
         )
-    from tadcli.learning.workshop import Workshop
+    run = Run(corpus, settings, model, vae, _describe_sheets(rows), checkpoints)
+    _announce(run)
+    return run_method(method, run)
 
-    return run_method(method, Workshop(corpus, settings, model, vae, checkpoints))
 
-
-def trans_limit(method: str, corpus: Corpus, settings: Settings) -> int | None:
-    """The paper takes every post. `auto` stays within a few times the cost of `train`."""
-    if method != "auto":
+def newer_post_limit(method: str, corpus: Corpus, settings: Settings) -> int | None:
+    """The paper takes every post. A sample keeps the cost within a few times that of `train`."""
+    if not find_method(method).samples:
         return None
-    return 300_000 if settings.encoder == "linear" else max(2000, 3 * len(corpus.train))
+    if settings.encoder == "linear":
+        return MAX_NEWER_POSTS_LINEAR
+    return max(MIN_NEWER_SAMPLE, NEWER_PER_GOLD * len(corpus.train))
 
 
-def run_method(method: str, shop: "Workshop") -> Model:
-    return getattr(importlib.import_module(METHODS[method]), method)(shop)
+def _inherit_settings(settings: Settings, model: Model) -> Settings:
+    if settings.encoder not in (None, model.encoder):
+        raise TadError(
+            f"The model's encoder is {model.encoder}, not {settings.encoder}. To teach a new "
+            "encoder, `pseudolabel` the posts with the model, and adapt those without it."
+        )
+    max_tokens = model.card.members[0].tokenizer.max_tokens
+    if settings.max_tokens != max_tokens:
+        log.info(
+            f"The model goes on reading {max_tokens} tokens of a post, not {settings.max_tokens}. "
+            "`max_tokens=` applies only to a new model."
+        )
+    return replace(settings, encoder=model.encoder, max_tokens=max_tokens)
+
+
+def _describe_sheets(rows: Sequence[Record]) -> list[SheetCard]:
+    by_sheet: dict[str, list[Record]] = {}
+    for row in rows:
+        by_sheet.setdefault(row.get("sheet", "labels"), []).append(row)
+    cards = []
+    for path, own in by_sheet.items():
+        if keys := labelled_rows(own).keys():
+            cards.append(SheetCard(Path(path).name, len(keys), f"{min(keys):016x}"))
+    return cards
+
+
+def _announce(run: Run) -> None:
+    corpus = run.corpus
+    sheets = "1 sheet" if len(run.sheets) == 1 else f"{len(run.sheets)} sheets"
+    fresh = f", {len(corpus.fresh):,} fresh labels from {sheets}" if run.sheets else ""
+    log.info(
+        f"Learning from {len(corpus.train):,} labelled posts of history{fresh} and "
+        f"{len(corpus.newer):,} newer unlabelled posts."
+    )
+    if not run.parent:
+        return
+    if not corpus.val:
+        log.warning(
+            "The model may have trained on every labelled post, so none can validate it. It keeps "
+            "its calibration. Measure the result on fresh labels."
+        )
+    if added := run.task.labels[len(run.parent.labels) :]:
+        log.info(f"Classes that the model did not have: {', '.join(added[:10])}.")

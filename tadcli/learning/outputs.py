@@ -1,29 +1,35 @@
 """The records that `train`, `adapt` and `vae-train` pass down the pipe."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from tadcli.learning.handback import Handback
-from tadcli.models.predictor import Predictor
+from tadcli.models.predictor import Predictor, without_prediction
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.jsonl import batched
-from tadcli.records.record import PREDICTION_FIELDS, Record
+from tadcli.records.keys import post_key
+from tadcli.records.record import Record, label_of
+from tadcli.records.sheets import labelled_rows, restore_texts
 from tadcli.records.splits import split_of
 
 
 def with_predictions(
-    records: Iterable[Record], predictor: Predictor, handback: Handback | None = None
+    records: Iterable[Record], predictor: Predictor, sheet_rows: Sequence[Record] = ()
 ) -> Iterator[list[Record]]:
-    """Batches of the records, with a prediction on all but those of the train split."""
+    """Batches of the records, with a prediction on all but those of the train split.
+
+    A post that a sheet has labelled joins that split. Given sheets, the records are read twice.
+    """
+    fresh = labelled_rows(restore_texts(sheet_rows, records)) if sheet_rows else {}
     for batch in batched(records, 512):
-        cleared = [_cleared(record, handback) for record in batch]
-        yield predictor.annotate(cleared, lambda record: split_of(record) != "train")
+        cleared = [_clear(record, fresh) for record in batch]
+        yield predictor.annotate_where(cleared, lambda record: split_of(record) != "train")
 
 
-def _cleared(record: Record, handback: Handback | None) -> Record:
-    record = {field: value for field, value in record.items() if field not in PREDICTION_FIELDS}
-    if handback and (label := handback.label(record, split_of(record))):
+def _clear(record: Record, fresh: dict[int, Record]) -> Record:
+    record = without_prediction(record)
+    row = fresh.get(post_key(record["text"])) if fresh else None
+    if row and split_of(record) != "test":
+        record = record | {"label": label_of(row), "split": "train"}
         record.pop("pseudo_label", None)
-        record |= {"label": label, "split": "train"}
     return record
 
 

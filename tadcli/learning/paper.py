@@ -1,34 +1,61 @@
-"""The paper's four methods: one classifier and one loop, with two switches."""
+"""The paper's four methods: one classifier and one loop, with topic features or pseudo-labels."""
 
-from tadcli.learning.corpus import Labelled
-from tadcli.learning.loop import Stage
-from tadcli.learning.stages import finished
-from tadcli.learning.workshop import Workshop
+from dataclasses import replace
+
+from tadcli.learning.finalise import finalise
+from tadcli.learning.loop import Stage, fit
+from tadcli.learning.members import add_topics, new_member, resize
+from tadcli.learning.run import Run
+from tadcli.learning.supervised import supervised_model
+from tadcli.learning.teachers import model_teacher, pseudo_label
+from tadcli.learning.vae_training import fit_topics
 from tadcli.models.model import Model
+from tadcli.models.settings import Settings
+from tadcli.models.topic_model import TopicModel
+
+ADAPTING = Stage("Adapting", epochs=1 / 3, learning_rate=0.2)
 
 
-def _self_trained(shop: Workshop, name: str, *, topics: bool, pseudo: bool, joint: bool) -> Model:
-    stage = Stage("Adapting", epochs=1 / 3, rate=0.2, joint=joint)
-    lessons = shop.pseudo_labelled() if pseudo else Labelled()
-    model = shop.continued(shop.base, lessons, shop.settings, stage, shop.vae if topics else None)
-    if pseudo:
-        return shop.self_taught(model, name)
-    return finished(model, name, shop.corpus, shop.settings.device)
+def vae(run: Run) -> Model:
+    """Topic features from a frozen VAE, and gold labels only."""
+    if run.parent:
+        member = resize(supervised_model(run).members[0], run.settings, run.gold.texts, run.task)
+        stage = ADAPTING
+    else:
+        member = new_member(run.settings, run.gold.texts, run.task)
+        stage = Stage()
+    member = add_topics(member, topic_model(run))
+    return finalise([fit(member, run.gold, stage, run)], "vae", run)
 
 
-def vae(shop: Workshop) -> Model:
-    if shop.given_model:
-        return _self_trained(shop, "vae", topics=True, pseudo=False, joint=False)
-    return shop.supervised(shop.settings, shop.vae)
+def pl(run: Run) -> Model:
+    """Pseudo-labels."""
+    return _self_train(run, "pl", ADAPTING, None)
 
 
-def pl(shop: Workshop) -> Model:
-    return _self_trained(shop, "pl", topics=False, pseudo=True, joint=False)
+def spv(run: Run) -> Model:
+    """Pseudo-labels, and a VAE that was trained separately."""
+    return _self_train(run, "spv", ADAPTING, topic_model(run))
 
 
-def spv(shop: Workshop) -> Model:
-    return _self_trained(shop, "spv", topics=True, pseudo=True, joint=False)
+def jpv(run: Run) -> Model:
+    """Pseudo-labels, and a VAE that is trained jointly with the classifier."""
+    return _self_train(run, "jpv", replace(ADAPTING, joint=True), topic_model(run))
 
 
-def jpv(shop: Workshop) -> Model:
-    return _self_trained(shop, "jpv", topics=True, pseudo=True, joint=True)
+def topic_model(run: Run) -> TopicModel:
+    """The run's VAE, or a new one. The classifier's epochs and learning rate are not the VAE's."""
+    chosen = run.settings
+    settings = Settings(topics=chosen.topics, seed=chosen.seed, device=chosen.device)
+    return run.vae or fit_topics(run.corpus.texts, settings)
+
+
+def _self_train(run: Run, method: str, stage: Stage, topics: TopicModel | None) -> Model:
+    """Figure 2: the supervised model labels the newer posts, and goes on training on them too."""
+    supervised = supervised_model(run)
+    teacher = model_teacher(supervised, run.task)
+    examples = run.gold + pseudo_label(run.corpus.newer, teacher, run.task)
+    student = resize(supervised.members[0], run.settings, examples.texts, run.task)
+    if topics:
+        student = add_topics(student, topics)
+    return finalise([fit(student, examples, stage, run)], method, run, supervised)

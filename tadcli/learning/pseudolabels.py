@@ -28,7 +28,9 @@ def pseudolabel(
     of each class, the most confident first.
     """
     if predictor:
-        records = (r for batch in batched(records) for r in predictor.annotate(batch, _is_trans))
+        records = (
+            r for batch in batched(records) for r in predictor.annotate_where(batch, _is_trans)
+        )
     chosen: Iterator[bool] | None = None
     if top < 1:
         records = Spool(records)

@@ -6,14 +6,13 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
-from torch.nn import functional
 
 from tadcli.models.device import mixed_precision
 from tadcli.models.encoders import encoder_class
 from tadcli.models.encoders.base import weights_of
-from tadcli.models.model import Model, Weights
-from tadcli.models.predictor import apply_head
-from tadcli.models.store import nested, within
+from tadcli.models.member import Member, apply_head
+from tadcli.models.store import Weights, nested, within
+from tadcli.models.task import Task
 from tadcli.models.vae import Vae
 from tadcli.text.tokens import Tokens
 
@@ -27,8 +26,8 @@ class Inputs:
     states: Tensor | None = None  # see Encoder.frozen_states
 
     @classmethod
-    def of(cls, model: Model, texts: list[str]) -> "Inputs":
-        return cls(model.tokenizer(texts), model.topics.bags(texts) if model.topics else None)
+    def of(cls, member: Member, texts: list[str]) -> "Inputs":
+        return cls(member.tokenizer(texts), member.topics.bags(texts) if member.topics else None)
 
     def take(self, posts: np.ndarray) -> "Inputs":
         bags = None if self.bags is None else self.bags[posts]
@@ -36,18 +35,15 @@ class Inputs:
 
 
 class Classifier(nn.Module):
-    def __init__(self, model: Model, *, joint: bool = False) -> None:
+    def __init__(self, member: Member, task: Task, *, joint: bool = False) -> None:
         """With `joint` the VAE learns along with the classifier. Otherwise it is frozen."""
         super().__init__()
-        card = model.card
-        self.encoder = encoder_class(card.architecture)(
-            card.config, within("encoder", model.weights)
-        )
-        self.head = nn.ParameterDict(
-            {name: torch.tensor(w) for name, w in within("head", model.weights).items()}
-        )
-        self.vae = Vae(model.topics.weights).requires_grad_(joint) if model.topics else None
-        self.joint = joint
+        self.task, self.joint = task, joint
+        encoder = encoder_class(member.card.architecture)
+        self.encoder = encoder(member.card.config, within("encoder", member.weights))
+        head = within("head", member.weights)
+        self.head = nn.ParameterDict({name: torch.tensor(w) for name, w in head.items()})
+        self.vae = Vae(member.topics.weights).requires_grad_(joint) if member.topics else None
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         """The logits, and the VAE's loss if it is trained jointly."""
@@ -60,10 +56,11 @@ class Classifier(nn.Module):
             z = self.vae.sample(*self.vae.encode(inputs.bags))
         return apply_head(self.head, b.float(), z), vae_loss
 
-    def loss(self, inputs: Inputs, classes: np.ndarray) -> Tensor:
+    def loss(self, inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Tensor:
         """Eq. 6, or Eq. 8 in joint training."""
         logits, vae_loss = self(inputs)
-        loss = functional.cross_entropy(logits, torch.tensor(classes, device=logits.device))
+        losses = self.task.loss(logits, torch.tensor(targets, device=logits.device))
+        loss = (torch.tensor(weights, device=logits.device) * losses).mean()
         return loss if vae_loss is None else loss + VAE_LOSS_WEIGHT * vae_loss
 
     def weights(self) -> Weights:
@@ -80,13 +77,11 @@ def new_head(width: int | None, hidden: int, classes: int) -> Weights:
     return {"text": text["weight"], "text_bias": text["bias"], "out": out["weight"], **bias}
 
 
-def resized_head(head: Weights, classes: int, topics: int) -> Weights:
-    """Room for new classes and new topics. Both start at zero, so nothing learned is disturbed."""
-    head = {name: w for name, w in head.items() if name != "topics"}
+def resize_head(head: Weights, classes: int) -> Weights:
+    """Room for new classes. They start at zero, so nothing learned is disturbed."""
     added = classes - len(head["bias"])
-    head["bias"] = np.pad(head["bias"], (0, added))
-    if "out" in head:
-        head["out"] = np.pad(head["out"], ((0, added), (0, 0)))
-    if topics:
-        head["topics"] = np.zeros((len(head.get("text", head["bias"])), topics), np.float32)
-    return head
+    resized = head | {"bias": np.pad(head["bias"], (0, added))}
+    last_layer = "out" if "out" in head else "topics"  # without an MLP, topics give logits
+    if last_layer in head:
+        resized[last_layer] = np.pad(head[last_layer], ((0, added), (0, 0)))
+    return resized

@@ -1,97 +1,142 @@
-"""A trained classifier as plain data: what is saved, loaded, and handed from stage to stage."""
+"""A trained classifier: weighted members, calibration, a decision rule and its lineage."""
 
-import zlib
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
 from tadcli.errors import TadError
-from tadcli.models import store
-from tadcli.models.calibration import Calibration
+from tadcli.models import format_1, store
+from tadcli.models.card import Card
 from tadcli.models.encoders import BUILT_IN, PRETRAINED
-from tadcli.models.seen import Seen
+from tadcli.models.member import Member
+from tadcli.models.runtime.ensemble import Ensemble
+from tadcli.models.seen import Mark, Seen
 from tadcli.models.store import Files, nested, within
-from tadcli.models.tokenizers import Tokenizer, TokenizerConfig, open_tokenizer
-from tadcli.models.topic_model import TopicModel
+from tadcli.models.task import Task
 
-Weights = dict[str, np.ndarray]
-
-
-class Card(msgspec.Struct, kw_only=True, frozen=True):
-    """The readable part of a model, kept in `model.json`."""
-
-    name: str = ""
-    method: str = "train"
-    labels: list[str]
-    encoder: str  # as the user named it
-    architecture: str  # a module of `encoders`
-    tokenizer_config: TokenizerConfig = msgspec.field(name="reading")
-    calibration: Calibration = Calibration()
-    val_accuracy: float | None = None
-    period: tuple[str, str] | None = None  # the first and last post that it learned from
-    settings: dict[str, Any] = {}
-    config: dict[str, Any] = {}  # the architecture's own
+BATCH_POSTS = 2048
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     KIND = "classifier"
 
     card: Card
-    tokenizer: Tokenizer
-    weights: Weights  # "encoder.*" and "head.*"
-    topics: TopicModel | None = None  # gives the head its topic features z
-    partner: "Model | None" = None  # a second opinion, whose logits are added
+    members: Sequence[Member]
     seen: Seen = field(default_factory=Seen)
+    # These are not saved.
+    folder: str | None = None  # where it was loaded from
+    device: str = "auto"
+    exact: bool = False  # every post is computed in float32, not only those with a small margin
 
-    def checksum(self) -> str:
-        total = zlib.crc32(self.partner.checksum().encode()) if self.partner else 0
-        for name in sorted(self.weights):
-            total = zlib.crc32(np.ascontiguousarray(self.weights[name]).data, total)
-        return f"{total:08x}"
+    def __repr__(self) -> str:
+        return f"<tadcli model {self.card.name}: {self.encoder}, {len(self.labels)} classes>"
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return self.card.labels
+
+    @property
+    def task(self) -> Task:
+        return Task(self.card.labels)
+
+    @property
+    def encoder(self) -> str:
+        return self.card.members[0].encoder
+
+    def predict(self, texts: Iterable[str]) -> list[str]:
+        """The label of each text."""
+        return self.task.names(self.decide(self.logits(_as_texts(texts))))
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Calibrated probabilities, (texts, classes)."""
+        texts = _as_texts(texts)
+        return self.probabilities(self.logits(texts), self.seen.marks(texts))
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        """The members' logits, summed and divided by the temperature."""
+        logits = np.zeros((len(texts), len(self.labels)))
+        for start in range(0, len(texts), BATCH_POSTS):
+            batch = slice(start, start + BATCH_POSTS)
+            logits[batch] = self._batch_logits(texts[batch])
+        return logits
+
+    def probabilities(self, logits: np.ndarray, marks: Sequence[Mark]) -> np.ndarray:
+        """A model is too sure of posts that it was self-trained on, so those are scaled again."""
+        self_trained = np.array([mark == "text" for mark in marks], bool)
+        temperatures = np.where(self_trained, self.card.calibration.seen_temperature, 1)
+        return self.task.probabilities(logits / temperatures[:, None])
+
+    def decide(self, logits: np.ndarray) -> np.ndarray:
+        """The decision rule. Its answers have the form of the task's targets."""
+        return self.task.decide(logits + self._offsets)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.array(self.card.offsets or [0.0])
+
+    @cached_property
+    def _ensemble(self) -> Ensemble:
+        return Ensemble(self.members, self.device)
+
+    def _batch_logits(self, texts: Sequence[str]) -> np.ndarray:
+        calibration = self.card.calibration
+        logits = self._ensemble.logits(texts, exact=self.exact)
+        if self._ensemble.has_int8 and not self.exact:
+            margins = self.task.margins(logits + calibration.temperature * self._offsets)
+            close = np.flatnonzero(margins < calibration.recheck_margin)
+            if len(close):
+                logits[close] = self._ensemble.logits(
+                    [texts[i] for i in close.tolist()], exact=True
+                )
+        return logits / calibration.temperature
 
     def files(self) -> Files:
-        files = {
-            "weights.safetensors": save(self.weights),
-            "seen.safetensors": self.seen.to_bytes(),
-        }
-        files |= nested("text", self.tokenizer.files())
-        if self.topics:
-            files |= nested("vae", self.topics.files())
-        if self.partner:
-            card = {store.INDEX: msgspec.json.encode(self.partner.card)}
-            files |= nested("partner", card | self.partner.files())
+        files = {"seen.safetensors": self.seen.to_bytes()}
+        for number, member in enumerate(self.members):
+            files |= nested(f"member{number}", member.files())
         return files
 
     @classmethod
     def from_files(cls, files: Files) -> "Model":
         card = msgspec.json.decode(files[store.INDEX], type=Card)
-        if card.architecture not in BUILT_IN + PRETRAINED:
-            raise ValueError(f"unknown architecture {card.architecture!r}")
-        topics, partner = within("vae", files), within("partner", files)
-        return cls(
-            card,
-            open_tokenizer(card.tokenizer_config, within("text", files)),
-            load(files["weights.safetensors"]),
-            TopicModel.from_files(topics) if topics else None,
-            cls.from_files(partner) if partner else None,
-            Seen.from_bytes(files["seen.safetensors"]),
-        )
+        members = []
+        for number, member_card in enumerate(card.members):
+            if member_card.architecture not in BUILT_IN + PRETRAINED:
+                raise ValueError(f"unknown architecture {member_card.architecture!r}")
+            members.append(Member.from_files(member_card, within(f"member{number}", files)))
+        if not members:
+            raise ValueError("it has no members")
+        return cls(card, members, Seen.from_bytes(files["seen.safetensors"]))
 
     def save(self, folder: str | Path) -> None:
+        """Write the model to a folder, which may hold an earlier model and nothing else."""
         store.write_folder(folder, self.KIND, self.card, self.files())
 
     @classmethod
     def load(cls, folder: str | Path) -> "Model":
-        kind, files = store.read_folder(folder)
-        if kind != cls.KIND:
-            raise TadError(f"{folder} holds a {kind}, not a classifier. Pass it with --vae.")
+        index, files = store.read_folder(folder)
+        if index.kind != cls.KIND:
+            raise TadError(f"{folder} holds a {index.kind}, not a classifier. Pass it as `vae=`.")
         try:
-            return cls.from_files(files)
+            if index.tadcli_format == 1:
+                files = format_1.migrate(files)
+            return replace(cls.from_files(files), folder=str(folder))
         except (KeyError, ValueError, SafetensorError) as error:
             raise store.damaged(folder, str(error)) from None
+
+
+def _as_texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+        raise TadError('Give a list of texts, such as ["one post"] or frame["text"].')
+    listed = list(texts)
+    for number, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise TadError(f"Text {number} is {text!r:.60}, not a string. Remove or replace it.")
+    return listed

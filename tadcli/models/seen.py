@@ -1,4 +1,4 @@
-"""Which posts a model learned from, kept as hashes so that `eval` can stay honest."""
+"""Which posts a model and its ancestors learned from, kept as post keys."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,41 +6,73 @@ from dataclasses import dataclass, field
 import numpy as np
 from safetensors.numpy import load, save
 
+from tadcli.records.keys import post_keys
 from tadcli.records.record import text_hash
 
 Mark = str | bool
 
 
-def _hashes(texts: Iterable[str] = ()) -> np.ndarray:
-    return np.fromiter(map(text_hash, texts), np.uint64)
+def _no_keys() -> np.ndarray:
+    return np.zeros(0, np.uint64)
 
 
-def _among(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
-    return np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
+def _is_among(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`np.isin` for a sorted `known`, which it would sort again on each call."""
+    return np.searchsorted(known, keys, "right") > np.searchsorted(known, keys, "left")
 
 
 @dataclass(frozen=True)
 class Seen:
-    texts: np.ndarray = field(default_factory=_hashes)  # both sorted
-    labels: np.ndarray = field(default_factory=_hashes)
+    """Each array is sorted."""
+
+    texts: np.ndarray = field(default_factory=_no_keys)  # learned without their gold labels
+    trained: np.ndarray = field(default_factory=_no_keys)
+    validated: np.ndarray = field(default_factory=_no_keys)
+    # Format 1 kept a `text_hash` of each post, and did not tell training from validation.
+    hashed_texts: np.ndarray = field(default_factory=_no_keys)
+    hashed_labels: np.ndarray = field(default_factory=_no_keys)
 
     @classmethod
-    def of(cls, texts: Iterable[str] = (), labels: Iterable[str] = ()) -> "Seen":
-        return cls(np.unique(_hashes(texts)), np.unique(_hashes(labels)))
+    def of(
+        cls, texts: Iterable[str] = (), trained: Iterable[str] = (), validated: Iterable[str] = ()
+    ) -> "Seen":
+        return cls(*(np.unique(post_keys(part)) for part in (texts, trained, validated)))
 
     def __or__(self, other: "Seen") -> "Seen":
-        return Seen(np.union1d(self.texts, other.texts), np.union1d(self.labels, other.labels))
+        return Seen(*map(np.union1d, vars(self).values(), vars(other).values()))
+
+    @property
+    def labelled_posts(self) -> int:
+        by_key = len(np.union1d(self.trained, self.validated))
+        return max(by_key, len(self.hashed_labels))  # the two kinds cannot be matched
+
+    @property
+    def unlabelled_posts(self) -> int:
+        return max(len(self.texts), len(self.hashed_texts))
 
     def marks(self, texts: Sequence[str]) -> list[Mark]:
         """For each post: "label" if its label was used, "text" if only its text, else False."""
-        hashes = _hashes(texts)
-        by_label, by_text = _among(hashes, self.labels), _among(hashes, self.texts)
-        levels = np.where(by_label, 2, by_text).tolist()
+        by_text, trained, validated = self.look_up(texts)
+        levels = np.where(trained | validated, 2, by_text).tolist()
         return [(False, "text", "label")[level] for level in levels]
 
+    def look_up(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Whether each post is among the unlabelled, the training and the validation posts."""
+        keys = post_keys(texts)
+        by_text = _is_among(keys, self.texts)
+        trained = _is_among(keys, self.trained)
+        if len(self.hashed_texts) or len(self.hashed_labels):
+            hashes = np.fromiter(map(text_hash, texts), np.uint64)
+            by_text |= _is_among(hashes, self.hashed_texts)
+            trained |= _is_among(hashes, self.hashed_labels)
+        return by_text, trained, _is_among(keys, self.validated)
+
     def to_bytes(self) -> bytes:
-        return save({"texts": self.texts, "labels": self.labels})
+        return save(vars(self))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Seen":
-        return cls(**load(content))
+        arrays = load(content)
+        if "labels" in arrays:  # format 1
+            return cls(hashed_texts=arrays["texts"], hashed_labels=arrays["labels"])
+        return cls(**arrays)

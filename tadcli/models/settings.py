@@ -33,12 +33,3 @@ class Settings:
 PRESETS = {
     "paper": Settings(encoder="vinai/bertweet-base", epochs=40, layers=ALL, hidden=2048, topics=50)
 }
-
-# Each method of `adapt` is the function of its name in this module.
-METHODS = {
-    "auto": "tadcli.learning.auto",
-    "vae": "tadcli.learning.paper",
-    "pl": "tadcli.learning.paper",
-    "spv": "tadcli.learning.paper",
-    "jpv": "tadcli.learning.paper",
-}

@@ -13,8 +13,8 @@ from safetensors.numpy import load, save
 
 from tadcli.errors import TadError
 from tadcli.models import store
-from tadcli.models.calibration import softmax
 from tadcli.models.seen import Seen
+from tadcli.models.task import softmax
 from tadcli.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -85,11 +85,13 @@ class TopicModel:
     @classmethod
     def load(cls, folder: str | Path) -> "TopicModel":
         """From its own folder, or from that of a classifier with topic features."""
-        kind, files = store.read_folder(folder)
-        if kind != cls.KIND and not (files := store.within("vae", files)):
+        index, files = store.read_folder(folder)
+        if index.kind != cls.KIND:
+            files = store.within("vae" if index.tadcli_format == 1 else "member0.vae", files)
+        if not files:
             raise TadError(
                 f"The model in {folder} has no VAE. "
-                "`vae-train` makes one, and so does `adapt --method vae`, spv or jpv."
+                "`vae-train` makes one, and so does `adapt` with the method vae, spv or jpv."
             )
         try:
             return cls.from_files(files)

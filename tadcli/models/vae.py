@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tadcli.models.encoders.base import adopt
-from tadcli.models.model import Weights
+from tadcli.models.store import Weights
 
 
 class Vae(nn.Module):

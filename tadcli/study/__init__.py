@@ -1,4 +1,6 @@
 """The paper's experiment grid, and the HTML report."""
 
-RUNS = ("lstm", "train", "vae", "pl", "spv", "jpv", "auto", "ceiling")
+from tadcli.learning.method_table import METHODS
+
+RUNS = ("lstm", "train", *METHODS, "ceiling")
 ANALYSES = ("amount", "correctness", "freshness")  # the paper's Figures 4, 5 and 6

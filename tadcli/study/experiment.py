@@ -1,13 +1,11 @@
 """The paper's experiment on any data set: each method, on each slice, for several seeds."""
 
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from tadcli.analysis.metrics import Cells, mean_interval
@@ -19,7 +17,8 @@ from tadcli.progress import log
 from tadcli.records.record import Record, Row, class_key, label_of, slice_order
 from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
-from tadcli.study.state import State
+from tadcli.study.format_1 import split_as_before
+from tadcli.study.state import State, checksum
 
 if TYPE_CHECKING:
     from tadcli.study.trial import Guesses, Trial
@@ -39,20 +38,17 @@ def study(
     """Rows of Table 2, and of whatever else is asked for. The records must be sliced."""
     posts = [_essentials(record) for record in records]
     gather(posts, settings.seed)
-    scored = [p for p in posts if p["label"] and p["split"] in ("trans", "test")]
-    scored.sort(key=lambda post: slice_order(post["slice"]))
-    if not scored or scored[-1]["slice"] == "t0" or all(p["split"] != "trans" for p in posts):
-        raise TadError(
-            "A study needs labelled posts after the history, in at least two later slices. "
-            "Cut earlier with --ratio or --cut."
-        )
-    dump_lines = msgspec.json.Encoder().encode_lines  # stored studies hold these checksums
-    data = f"{zlib.crc32(dump_lines(posts)):08x}"
+    _scored_posts(posts)  # both refuse unusable posts before a folder is made
     fixed = {name: value for name, value in asdict(settings).items() if name != "device"}
-    fixed["search"] = search
-    folder = Path(state or f"studies/{zlib.crc32(dump_lines([fixed]), int(data, 16)):08x}")
-    kept = State(folder, data, fixed)
-    log.info(f"The study keeps its work in {folder}, and a rerun goes on from there.")
+    kept = State(state, posts, fixed | {"search": search})
+    if kept.identity.tadcli_format == 1 and checksum(posts) != kept.identity.data:
+        posts = split_as_before(posts, settings.seed)
+    kept.check_posts(posts)
+    scored = _scored_posts(posts)
+    if kept.read_only:
+        log.warning(f"{kept.folder} was made by another version of tadcli. These are its results.")
+    else:
+        log.info(f"The study keeps its work in {kept.folder}, and a rerun goes on from there.")
 
     from tadcli.study.trial import Trial
 
@@ -87,9 +83,25 @@ def study(
     return rows
 
 
+def _scored_posts(posts: list[Record]) -> list[Record]:
+    """The labelled posts that no method learns the label of, in the order of their slices."""
+    scored = [post for post in posts if post["label"] and post["split"] in ("trans", "test")]
+    scored.sort(key=lambda post: slice_order(post["slice"]))
+    if not scored or scored[-1]["slice"] in _slices(posts, "train") or not _slices(posts, "trans"):
+        raise TadError(
+            "A study needs labelled posts after the history, in at least two later slices. "
+            "Cut earlier with `ratio=` or `cut=`."
+        )
+    return scored
+
+
+def _slices(posts: list[Record], split: str) -> set[str]:
+    return {post["slice"] for post in posts if post["split"] == split}
+
+
 def _essentials(record: Record) -> Record:
     if not record.get("slice"):
-        raise TadError(f"Post {record.get('id', '')} has no slice. Pass --ratio or --cut.")
+        raise TadError(f"Post {record.get('id', '')} has no slice. Pass `ratio=` or `cut=`.")
     return {
         "text": record["text"],
         "created_at": record.get("created_at"),
@@ -106,8 +118,9 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
         def make() -> Row:
             log.info(f"Search: {name}")
             card = train(posts, candidate).card
-            used = {key: card.settings[key] for key in ("learning_rate", "epochs")}
-            return {"settings": used, "val_accuracy": card.val_accuracy}
+            stage = card.members[0].stages[0]
+            used = {"learning_rate": stage.learning_rate, "epochs": stage.epochs}
+            return {"settings": used, "val_accuracy": card.validation and card.validation.accuracy}
 
         return {"kind": "search", "method": "train", **state.value(f"search/{name}", Row, make)}
 
@@ -135,7 +148,7 @@ def _analyses(
         yield ("correctness", "pl", "all"), trial.method("pl")
         yield ("correctness", "pl", "right only"), trial.correctness(right=True)
     if freshness:
-        slices = {post["slice"] for post in trial.records if post["split"] == "trans"} - {"t0"}
+        slices = _slices(trial.records, "trans") - _slices(trial.records, "train")
         for method, (number, name) in product(
             ("vae", "pl"), enumerate(sorted(slices, key=slice_order))
         ):

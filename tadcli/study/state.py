@@ -1,5 +1,6 @@
-"""The folder in which a study keeps each finished piece, so that a rerun does only the rest."""
+"""The folder in which an experiment keeps each finished piece, so a rerun does only the rest."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,47 +8,65 @@ from typing import Any, TypeVar
 import msgspec
 
 from tadcli.errors import TadError
+from tadcli.learning.recipe import recipe_checksum
 from tadcli.models.model import Model
 from tadcli.models.store import INDEX, reserved
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.files import atomic_write
+from tadcli.records.record import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 T = TypeVar("T")
 M = TypeVar("M", Model, TopicModel)
 
 
-class _Identity(msgspec.Struct):
+class Identity(msgspec.Struct):
+    """What the results in a folder depend on."""
+
     tadcli_format: int
-    data: str
+    data: str  # a checksum of the posts
     settings: dict[str, Any]
+    recipe: str | None = None  # format 1 has none
+
+
+def checksum(items: list[Record]) -> str:
+    """Stored studies hold these, so the encoding is part of their format."""
+    return f"{zlib.crc32(msgspec.json.Encoder().encode_lines(items)):08x}"
 
 
 class State:
-    def __init__(self, folder: Path, data: str, settings: dict[str, Any]) -> None:
-        """`data` is a checksum of the posts. A folder serves one set of posts and settings."""
-        self.folder = folder
-        if folder.exists() and any(folder.glob("[!.]*")) and not (folder / "study.json").exists():
-            raise TadError(
-                f"{folder} holds something other than a study. Give --state a new folder."
-            )
-        asked = _Identity(FORMAT_VERSION, data, settings)
-        found = self.value("study", _Identity, lambda: asked)
-        if found.tadcli_format > FORMAT_VERSION:
-            raise TadError(
-                f"{folder} was made by a newer tadcli. Upgrade, or give --state a new one."
-            )
-        changed = [name for name, value in found.settings.items() if settings.get(name) != value]
-        if changed or found.data != data:
-            raise TadError(
-                f"{folder} holds a study that differs in its {', '.join(changed) or 'posts'}. "
-                "Give --state a new folder."
-            )
+    """A folder serves one set of posts and settings. One of another recipe is only read."""
+
+    def __init__(self, folder: str | Path | None, posts: list[Record], settings: dict[str, Any]):
+        asked = Identity(FORMAT_VERSION, checksum(posts), settings, recipe_checksum())
+        self.folder = Path(folder or f"studies/{checksum([msgspec.to_builtins(asked)])}")
+        self.read_only = False
+        if any(self.folder.glob("[!.]*")) and not self.has("study"):
+            raise self._refusal("holds something other than a study")
+        self.identity = self.value("study", Identity, lambda: asked)
+        if self.identity.tadcli_format > FORMAT_VERSION:
+            raise self._refusal("was made by a newer tadcli")
+        stored = self.identity.settings
+        if changed := [name for name in stored if settings.get(name) != stored[name]]:
+            raise self._refusal(f"holds a study that differs in its {', '.join(changed)}")
+        self.read_only = self.identity.recipe != asked.recipe
+
+    def check_posts(self, posts: list[Record]) -> None:
+        if checksum(posts) != self.identity.data:
+            raise self._refusal("holds a study that differs in its posts")
+
+    def has(self, name: str) -> bool:
+        return (self.folder / f"{name}.json").exists()
 
     def value(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
         path = self.folder / f"{name}.json"
         if not path.exists():
+            if self.read_only:
+                raise self._refusal(
+                    f"lacks {name}, and holds results of another version of tadcli, which must "
+                    "not be mixed with this one's"
+                )
             content = msgspec.json.encode(make())
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(path) as stream:
@@ -65,3 +84,6 @@ class State:
         with reserved(folder, model.KIND):
             model.save(folder)
         return model
+
+    def _refusal(self, problem: str) -> TadError:
+        return TadError(f"{self.folder} {problem}. Give `state=` a new folder.")

@@ -5,24 +5,28 @@ from dataclasses import replace
 from functools import cached_property
 from random import Random
 
-import numpy as np
-
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, Labelled, gather, newer_posts, with_trans
-from tadcli.learning.loop import Stage
-from tadcli.learning.methods import run_method, trans_limit
-from tadcli.learning.stages import finished
-from tadcli.learning.workshop import Workshop
+from tadcli.learning.corpus import Corpus, NewerPost, Post, add_newer_posts, gather, texts_of
+from tadcli.learning.finalise import finalise
+from tadcli.learning.loop import Stage, fit
+from tadcli.learning.members import resize
+from tadcli.learning.method_table import METHODS, run_method
+from tadcli.learning.methods import newer_post_limit
+from tadcli.learning.paper import topic_model
+from tadcli.learning.run import Run
+from tadcli.learning.supervised import supervised_model
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import log
+from tadcli.records.columns import post_times
 from tadcli.records.keys import post_key, uniform
-from tadcli.records.record import Record, class_key, label_of
-from tadcli.records.splits import split_of
+from tadcli.records.record import Record, class_key
 from tadcli.study.state import State
 
 Guesses = list[str | None]  # None where the post is not scored
+
+UPPER_BOUND = Stage("Upper bound", epochs=2 / 3)
 
 
 class Trial:
@@ -33,140 +37,144 @@ class Trial:
         self.last = scored[-1]["slice"]
         self._folder = f"seed-{settings.seed}"
         self._checkpoints = Checkpoints(state.folder)
-        self._history = gather(records, settings.seed)
+        self._times = post_times(records)
+        self._history = gather(records, settings.seed, times=self._times)
 
     def method(self, name: str) -> Guesses:
         """A row of Table 2."""
-        if name == "train":
-            return self._run(name, lambda: self._base)
-        if name == "lstm":
-            lstm = Settings("lstm", vectors=self.settings.vectors, seed=self.settings.seed)
-            return self._run(name, lambda: self._shop(self._history, lstm).base)
-        if name == "ceiling":
-            return self._run(name, self._ceiling, ("t0", self.last))
-        return self._run(name, lambda: self._adapted(name, self._corpus(name)))
+        baselines = {"train": lambda: self._base, "lstm": self._lstm, "ceiling": self._upper_bound}
+        if name in baselines:
+            return self._score(name, baselines[name])
+        return self._score(name, lambda: self._adapt(name, self._corpus(name), share_vae=True))
 
     def amount(self, method: str, share: float) -> Guesses:
-        """Figure 4: with a random share of the trans posts."""
+        """Figure 4: with a random share of the newer posts."""
         if share == 1:
             return self.method(method)
-        whole = self._corpus(method)
-        part = [text for text in whole.trans if uniform(post_key(text), self.settings.seed) < share]
-        return self._variant(f"amount-{share:.2f}", method, replace(whole, trans=part))
+
+        def is_drawn(post: NewerPost) -> bool:
+            return uniform(post_key(post.text), self.settings.seed) < share
+
+        return self._score_part(f"{method}-amount-{share:.2f}", method, is_drawn)
 
     def correctness(self, right: bool) -> Guesses:
         """Figure 5: PL with only its right, or only its wrong, pseudo-labels."""
 
-        def make() -> Model:
-            whole, gold = self._corpus("pl"), self._future_labels
-            guessed = self._adapting(whole).pseudo_labelled()
-            pairs = zip(guessed.texts, map(class_key, guessed.labels), strict=True)
-            part = [t for t, key in pairs if t in gold and (class_key(gold[t]) == key) == right]
-            return self._adapted("pl", replace(whole, trans=part))
+        def is_chosen(post: NewerPost) -> bool:
+            gold = self._future_labels.get(post.text)
+            if gold is None:
+                return False
+            return (class_key(gold) == class_key(post.pseudo_label or "")) == right
 
-        return self._run(f"pl-{'right' if right else 'wrong'}-only", make, (self.last,))
+        return self._score_part(f"pl-{'right' if right else 'wrong'}-only", "pl", is_chosen)
 
     def freshness(self, method: str, number: int, name: str) -> Guesses:
-        """Figure 6: with the trans posts of one slice."""
-        return self._variant(f"slice-{number}", method, self._corpus(method, [name]))
+        """Figure 6: with the newer posts of one slice."""
+        return self._score(
+            f"{method}-slice-{number}",
+            lambda: self._adapt(method, self._corpus(method, [name])),
+            last_only=True,
+        )
 
     def static(self) -> tuple[list[str], list[str]]:
         """Labels and predictions of a random split that ignores time, with as much to train on."""
 
         def make() -> tuple[list[str], list[str]]:
-            posts = {r["text"]: label for r in self.records if (label := label_of(r))}
-            mixed = Random(self.settings.seed).sample(list(posts.items()), len(posts))
+            by_key = {post_key(r["text"]): r for r in self.records if r["label"]}
+            mixed = Random(self.settings.seed).sample(list(by_key.values()), len(by_key))
             size = min(len(self._history.train) + len(self._history.val), len(mixed) - 1)
-            corpus = gather({"text": text, "label": label} for text, label in mixed[-size:])
-            test = Labelled.of(mixed[:-size][: sum(r["slice"] == self.last for r in self.scored)])
-            return test.labels, self._predict(self._shop(corpus).base, test.texts)
+            history = [{"text": post["text"], "label": post["label"]} for post in mixed[-size:]]
+            test = mixed[:-size][: sum(post["slice"] == self.last for post in self.scored)]
+            model = supervised_model(self._run(gather(history, self.settings.seed)))
+            return [post["label"] for post in test], model.predict(post["text"] for post in test)
 
         return self.state.value(f"{self._folder}/static", tuple[list[str], list[str]], make)
 
-    def _run(self, name: str, make: Callable[[], Model], slices: Sequence[str] = ()) -> Guesses:
+    def _score(self, name: str, make: Callable[[], Model], *, last_only: bool = False) -> Guesses:
         """Only predictions are kept, so no model that saw a future label outlives its run."""
 
         def predict() -> Guesses:
             log.info(f"Seed {self.settings.seed}: {name}")
-            model = make()
-            marks = model.seen.marks([record["text"] for record in self.scored])
-            wanted = [
-                record["text"]
-                if mark != "label" and (not slices or record["slice"] in slices)
-                else None
-                for record, mark in zip(self.scored, marks, strict=True)
+            model = replace(make(), device=self.settings.device)
+            marks = model.seen.marks([post["text"] for post in self.scored])
+            texts = [
+                post["text"]
+                for post, mark in zip(self.scored, marks, strict=True)
+                if mark != "label" and (post["slice"] == self.last or not last_only)
             ]
-            texts = [text for text in wanted if text is not None]
-            guesses = iter(self._predict(model, texts, is_base=name == "train"))
-            return [None if text is None else next(guesses) for text in wanted]
+            answers = dict(zip(texts, model.predict(texts), strict=True))
+            self._checkpoints.clear()
+            return [answers.get(post["text"]) for post in self.scored]
 
-        guesses = self.state.value(f"{self._folder}/{name}", Guesses, predict)
-        self._checkpoints.clear()
-        return guesses
+        return self.state.value(f"{self._folder}/{name}", Guesses, predict)
 
-    def _predict(self, model: Model, texts: list[str], *, is_base: bool = False) -> list[str]:
-        known = self._opinions if is_base else {}
-        return Workshop(self._history, self.settings, model, known=known).base_labels(texts)
+    def _score_part(self, name: str, method: str, keep: Callable[[NewerPost], bool]) -> Guesses:
+        def make() -> Model:
+            whole = self._corpus(method)
+            return self._adapt(method, replace(whole, newer=list(filter(keep, whole.newer))))
 
-    def _variant(self, name: str, method: str, corpus: Corpus) -> Guesses:
-        return self._run(
-            f"{method}-{name}", lambda: self._adapted(method, corpus, whole=False), (self.last,)
-        )
+        return self._score(name, make, last_only=True)
 
-    def _adapted(self, method: str, corpus: Corpus, *, whole: bool = True) -> Model:
-        """With the `whole` trans-data, the VAE is the one that the methods share."""
-        shop = self._shop(corpus) if method == "vae" else self._adapting(corpus)
-        if whole and method in ("vae", "spv", "jpv"):
-            shop.given_vae = self._vae
-        return run_method(method, shop)
+    def _adapt(self, method: str, corpus: Corpus, *, share_vae: bool = False) -> Model:
+        parent = None if method == "vae" else self._base  # the paper trains VAE from the start
+        vae = self._vae if share_vae and METHODS[method].uses_vae else None
+        return run_method(method, replace(self._run(corpus), parent=parent, vae=vae))
 
-    def _ceiling(self) -> Model:
-        future = Labelled.of(self._future_labels.items())
-        shop = self._shop(replace(self._history, train=self._history.train + future))
-        model = shop.continued(
-            self._base, Labelled(), self.settings, Stage("Ceiling", epochs=2 / 3)
-        )
-        return finished(model, "ceiling", shop.corpus, self.settings.device)
+    def _lstm(self) -> Model:
+        chosen = self.settings
+        settings = Settings("lstm", vectors=chosen.vectors, seed=chosen.seed, device=chosen.device)
+        return supervised_model(replace(self._run(self._history), settings=settings))
+
+    def _upper_bound(self) -> Model:
+        """The supervised model after more training, with the gold labels of the newer posts."""
+        future = [Post(text, label) for text, label in self._future_labels.items()]
+        corpus = replace(self._history, train=self._history.train + future)
+        run = replace(self._run(corpus), parent=self._base)
+        member = resize(self._base.members[0], self.settings, run.gold.texts, run.task)
+        return finalise([fit(member, run.gold, UPPER_BOUND, run)], "ceiling", run)
 
     def _corpus(self, method: str, slices: Sequence[str] = ()) -> Corpus:
-        history = self._history
-        limit = trans_limit(method, history, self.settings)
-        known = (history.train + history.val).texts
-        return with_trans(
-            history, newer_posts(self.records, slices, limit, self.settings.seed, known)
+        corpus = add_newer_posts(
+            self._history,
+            self.records,
+            self.settings.seed,
+            times=self._times,
+            slices=slices,
+            limit=newer_post_limit(method, self._history, self.settings),
         )
+        if not METHODS[method].self_trains:
+            return corpus
+        labels = self._pseudo_labels
+        newer = [post._replace(pseudo_label=labels[post.text]) for post in corpus.newer]
+        return replace(corpus, newer=newer)
 
-    def _shop(self, corpus: Corpus, settings: Settings | None = None) -> Workshop:
-        settings = replace(settings or self.settings, device=self.settings.device)
-        return Workshop(corpus, settings, checkpoints=self._checkpoints)
+    def _run(self, corpus: Corpus) -> Run:
+        return Run(corpus, self.settings, checkpoints=self._checkpoints)
 
-    def _adapting(self, corpus: Corpus) -> Workshop:
-        return Workshop(corpus, self.settings, self._base, None, self._checkpoints, self._opinions)
+    @cached_property
+    def _newer(self) -> list[Record]:
+        return [record for record in self.records if record["split"] == "trans"]
 
     @cached_property
     def _future_labels(self) -> dict[str, str]:
-        trans = (record for record in self.records if split_of(record) == "trans")
-        return {record["text"]: label for record in trans if (label := label_of(record))}
+        texts = set(texts_of(self._corpus("vae").newer))
+        return {r["text"]: r["label"] for r in self._newer if r["label"] and r["text"] in texts}
 
     @cached_property
     def _base(self) -> Model:
-        return self.state.model(
-            f"{self._folder}/base", Model, lambda: self._shop(self._history).base
-        )
+        run = self._run(self._history)
+        base = self.state.model(f"{self._folder}/base", Model, lambda: supervised_model(run))
+        return replace(base, device=self.settings.device)
 
     @cached_property
     def _vae(self) -> TopicModel:
-        shop = self._shop(self._corpus("vae"))
-        return self.state.model(f"{self._folder}/topics", TopicModel, lambda: shop.vae)
+        run = self._run(self._corpus("vae"))
+        return self.state.model(f"{self._folder}/topics", TopicModel, lambda: topic_model(run))
 
     @cached_property
-    def _opinions(self) -> dict[str, np.ndarray]:
-        """What the base model thinks of each trans post."""
-        corpus = self._corpus("pl")
-        shop = Workshop(corpus, self.settings, self._base)
-        rows = self.state.value(
-            f"{self._folder}/pseudo-labels",
-            list[list[float]],
-            lambda: shop.base_opinion(corpus.trans).tolist(),
-        )
-        return dict(zip(corpus.trans, np.array(rows), strict=True))
+    def _pseudo_labels(self) -> dict[str, str]:
+        """The supervised model's label for each newer post."""
+        texts = [record["text"] for record in self._newer]
+        name = f"{self._folder}/pseudo-labels"
+        labels = self.state.value(name, list[str], lambda: self._base.predict(texts))
+        return dict(zip(texts, labels, strict=True))

@@ -5,9 +5,12 @@ from shell import parse, sh
 from transformers import AutoModel, AutoTokenizer
 
 from tadcli.analysis.explain import explain
+from tadcli.learning.members import new_member
 from tadcli.learning.methods import train_vae
-from tadcli.learning.stages import new_model
+from tadcli.models.card import Card
+from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
+from tadcli.models.task import Task
 
 TEXT = "the harbour bus,  filthy seats tonight"
 
@@ -22,7 +25,8 @@ def test_the_telling_word_weighs_most(linear_model, few, quick):
 
 
 def test_attention_is_the_last_layers_summed_by_word(quick):
-    (post,) = explain([{"text": TEXT}], [new_model(quick, [], ["a", "b"])])
+    untrained = Model(Card(labels=["a", "b"]), [new_member(quick, [], Task(["a", "b"]))])
+    (post,) = explain([{"text": TEXT}], [untrained])
     net = AutoModel.from_pretrained(quick.encoder, attn_implementation="eager").eval()
     with torch.no_grad():
         inputs = AutoTokenizer.from_pretrained(quick.encoder)(TEXT, return_tensors="pt")

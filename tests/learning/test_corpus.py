@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tadcli.errors import TadError
-from tadcli.learning.corpus import gather, newer_posts
-from tadcli.learning.handback import Handback
-from tadcli.records.keys import post_key
+from tadcli.learning.corpus import Corpus, Post, add_newer_posts, gather, labels_of, texts_of
+from tadcli.learning.run import Run
+from tadcli.models.settings import Settings
+from tadcli.records.columns import post_times
 
 
 def posts(labels, **fields):
@@ -15,8 +16,9 @@ def posts(labels, **fields):
 def test_spellings_of_a_class_are_one_class(caplog):
     with caplog.at_level("INFO", "tadcli"):
         corpus = gather(posts(["Favor", "favor ", "FAVOR", 1, 1.0, "1", 0, False, "None"] * 4))
-    assert {name.lower() for name in corpus.train.names} == {"favor", "1", "0", "false", "none"}
-    assert len(corpus.train.names) == 5 and "'FAVOR' as 'Favor'" in caplog.text
+    names = Run(corpus, Settings()).task.labels
+    assert sorted(name.lower() for name in names) == ["0", "1", "false", "favor", "none"]
+    assert '"FAVOR" as "Favor"' in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -41,24 +43,29 @@ def test_unusable_history_is_refused(records, message):
 def test_validation_shares_no_text_with_training_and_takes_no_class(pairs, seed):
     records = posts("ab" * 5) + [{"text": f"Again {n}", "label": label} for n, label in pairs]
     corpus = gather(records, seed)
-    assert corpus.val.texts and not set(corpus.val.texts) & set(corpus.train.texts)
-    assert set(corpus.train.labels) == {record["label"] for record in records}
+    assert corpus.val and not set(texts_of(corpus.val)) & set(texts_of(corpus.train))
+    assert set(labels_of(corpus.train)) == {record["label"] for record in records}
     assert len(corpus.train) + len(corpus.val) == len(records)
 
 
 @given(st.lists(st.integers(0, 60)), st.integers(1, 20))
 def test_the_sample_of_newer_posts_is_distinct_and_ignores_order(numbers, limit):
     records = [{"text": f"post {n}"} for n in numbers]
-    forth, back = (newer_posts(r, limit=limit, known=["POST 0"]) for r in (records, records[::-1]))
-    hashes = sorted(post_key(post["text"]) for post in forth)
-    assert hashes == sorted({post_key(post["text"]) for post in back})
-    assert len(hashes) == min(limit, len(set(numbers) - {0}))
+    history = Corpus([Post("POST 0", "a")], [])
+    forth, back = (add_newer_posts(history, r, limit=limit) for r in (records, records[::-1]))
+    assert sorted(texts_of(forth.newer)) == sorted(set(texts_of(back.newer)))
+    assert len(forth.newer) == min(limit, len(set(numbers) - {0}))
 
 
-def test_a_recurring_id_does_not_put_a_label_on_another_post():
-    history = [{"id": i, **post} for i, post in enumerate(posts("ab" * 10))]
-    newer = [{"id": 3, "text": "new thing 🙂"}]
-    corpus = gather(
-        history + newer, handback=Handback([{"id": "3", "text": "new thing ??", "label": "c"}])
-    )
-    assert (corpus.fresh.texts, corpus.fresh.labels) == (["new thing 🙂"], ["c"])
+def test_an_undated_post_does_not_turn_off_the_order_of_time():
+    days = ["02/03/2021", None, "13/02/2021", "01/03/2021"]
+    records = [{"text": f"on {day}", "created_at": day} for day in days]
+    corpus = add_newer_posts(Corpus([], []), records, times=post_times(records))
+    assert texts_of(corpus.newer) == ["on 13/02/2021", "on 01/03/2021", "on 02/03/2021", "on None"]
+
+
+def test_a_copy_of_a_training_post_never_validates():
+    records = posts("ab" * 10, split="train") + posts("ab", split="val")
+    records[-1]["text"] = "another post"
+    records[-2]["text"] += " https://a.example/1"
+    assert texts_of(gather(records).val) == ["another post"]

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from tadcli.learning.corpus import gather, newer_posts
+from tadcli.learning.corpus import add_newer_posts, gather, texts_of
+from tadcli.learning.method_table import METHODS
 from tadcli.learning.methods import adapt, train, train_vae
 from tadcli.models.predictor import Predictor
-from tadcli.models.settings import METHODS, Settings
+from tadcli.models.settings import Settings
 
 
 def scrambled(records):
@@ -42,16 +43,29 @@ def test_the_vae_ignores_val_and_test_text(few, quick):
 @pytest.mark.parametrize("method", METHODS)
 def test_what_may_be_learned_does_change_the_weights(method, few, quick):
     changed = [{**r, "text": f"{r['text']} ferry"} if r["split"] == "trans" else r for r in few]
-    assert adapt(few, method, quick).checksum() != adapt(changed, method, quick).checksum()
+    assert adapt(few, method, quick).card.name != adapt(changed, method, quick).card.name
 
 
 def test_a_later_slice_is_no_history_even_without_its_split(few):
     bare = [{key: value for key, value in r.items() if key != "split"} for r in few]
     corpus = gather(bare)
-    assert {*corpus.train.texts, *corpus.val.texts} == {
+    assert set(texts_of(corpus.train + corpus.val)) == {
         r["text"] for r in few if r["slice"] == "t0"
     }
-    assert all("label" not in post for post in newer_posts(bare))
+    newer = add_newer_posts(corpus, bare).newer
+    assert newer and not any({"complaint", "praise", "question"} & set(post) for post in newer)
+
+
+@pytest.mark.parametrize("method", ["vae-train", *METHODS])
+def test_a_newer_copy_of_a_test_post_is_not_learned(method, few):
+    secret = [{"text": f"zebra crossing {i}", "label": "praise", "split": "test"} for i in range(9)]
+    copies = [{"text": f"RT @USER: {post['text']} https://a.example"} for post in secret]
+    records, settings = few + secret + copies, Settings("linear", topics=4)
+    model = (
+        train_vae(records, settings) if method == "vae-train" else adapt(records, method, settings)
+    )
+    assert not any(model.seen.marks([post["text"] for post in secret]))
+    assert not any(b"zebra" in content for content in model.files().values())
 
 
 def test_a_model_knows_what_it_and_its_ancestors_learned(drifting, linear_model):

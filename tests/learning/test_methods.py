@@ -7,12 +7,10 @@ from tiny import accuracy
 
 from tadcli.errors import TadError
 from tadcli.learning import loop
-from tadcli.learning.auto import leaning, shifted
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Labelled
 from tadcli.learning.methods import adapt, train, train_vae
 from tadcli.learning.pseudolabels import pseudolabel
-from tadcli.models.calibration import best_temperature
+from tadcli.models.calibration import fit_temperature
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.predictor import Predictor
 from tadcli.models.settings import Settings
@@ -29,25 +27,31 @@ def vae(few, quick):
 def test_the_vae_learns_only_in_jpv(method, moves, few, quick, vae, bert_model):
     model = adapt(few, method, quick, model=bert_model, vae=vae)
     for name, before in vae.weights.items():
-        assert np.array_equal(model.topics.weights[name], before) != moves
-    assert model.weights["head.topics"].any()
+        assert np.array_equal(model.members[0].topics.weights[name], before) != moves
+    assert model.members[0].weights["head.topics"].any()
 
 
 def test_the_joint_loss_is_equation_8(few, quick, vae, bert_model):
     model = adapt(few, "jpv", quick, model=bert_model, vae=vae)
-    inputs, classes = Inputs.of(model, [r["text"] for r in few[:6]]), np.array([0, 1, 2] * 2)
-    joint = Classifier(model, joint=True).eval().requires_grad_(False)
+    inputs, classes = (
+        Inputs.of(model.members[0], [r["text"] for r in few[:6]]),
+        np.array([0, 1, 2] * 2),
+    )
+    examples = model.task.one_hot(classes), np.ones(6, np.float32)
+    joint = Classifier(model.members[0], model.task, joint=True).eval().requires_grad_(False)
     cross_entropy = -joint(inputs)[0].log_softmax(1)[range(6), classes].mean().item()
     mean, log_deviation = joint.vae.encode(inputs.bags)
     posterior = torch.distributions.Normal(mean, log_deviation.exp())
     prior = torch.distributions.Normal(0, 1)
     divergence = torch.distributions.kl_divergence(posterior, prior).sum(1).mean().item()
-    words = mean.softmax(1).numpy() @ model.topics.word_distributions()
+    words = mean.softmax(1).numpy() @ model.members[0].topics.word_distributions()
     elbo = (inputs.bags.toarray() * np.log(words)).sum(1).mean() - divergence
-    assert joint.loss(inputs, classes).item() == pytest.approx(
+    assert joint.loss(inputs, *examples).item() == pytest.approx(
         cross_entropy - 0.01 * elbo, rel=1e-4
     )
-    assert Classifier(model).eval().loss(inputs, classes).item() == pytest.approx(cross_entropy)
+    assert Classifier(model.members[0], model.task).eval().loss(
+        inputs, *examples
+    ).item() == pytest.approx(cross_entropy)
 
 
 def test_auto_wins_back_accuracy_and_keeps_the_past(drifting, linear_model):
@@ -67,23 +71,6 @@ def test_auto_holds_up_on_odd_trans_data(kind, drifting, linear_model):
     assert accuracy(model, drifting, "t1") > accuracy(linear_model, drifting, "t1") - 0.04
 
 
-def test_class_shares_are_corrected_only_where_they_shifted():
-    belief = np.array([[0.55, 0.45], [0.45, 0.55]] * 300 + [[0.55, 0.45], [0.1, 0.9]] * 300)
-    labels = shifted(belief, np.array([0.5, 0.5])).argmax(axis=1)
-    assert labels[:400].tolist() == [0, 1] * 200 and labels[800:].all()
-
-
-def test_a_model_leans_to_the_class_that_has_lately_grown(linear_model):
-    gold = Labelled([""] * 300, linear_model.card.labels * 100)
-
-    def lean(labels):
-        model = leaning(linear_model, gold, Labelled([""] * len(labels), labels))
-        return model.weights["head.bias"] - linear_model.weights["head.bias"]
-
-    assert np.sign(lean(["complaint"] * 100 + ["praise"] * 100)).tolist() == [-1, 1, -1]
-    assert np.allclose(lean(gold.labels), 0, atol=1e-6)
-
-
 def test_teaching_itself_does_not_inflate_a_models_estimate(drifting, linear_model):
     adapted = adapt(drifting, model=linear_model)
     trans = [post for post in drifting if post["split"] == "trans"]
@@ -99,9 +86,10 @@ def test_teaching_itself_does_not_inflate_a_models_estimate(drifting, linear_mod
 @pytest.mark.parametrize("method", ["auto", "jpv"])
 def test_an_adapted_model_is_calibrated_on_validation(method, encoder, drifting, quick):
     model = adapt(drifting[::2], method, quick if encoder == "bert" else LINEAR)
-    val = Labelled.of((r["text"], r["label"]) for r in drifting[::2] if r["split"] == "val")
-    logits = Predictor(model).read(val.texts)[1]
-    assert best_temperature(logits, val.classes(model.card.labels))[0] == 1
+    val = [post for post in drifting[::2] if post["split"] == "val"]
+    logits = model.logits([post["text"] for post in val])
+    targets = model.task.targets([post["label"] for post in val])
+    assert fit_temperature(model.task, logits, targets)[0] == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("encoder", ["bert", "linear", "lstm"])
@@ -126,7 +114,7 @@ def test_given_pseudo_labels_are_used_and_rejections_respected(drifting):
     model = adapt(relabelled("praise"), "pl", LINEAR)
     newest = Predictor(model).annotate([r for r in drifting if r["slice"] == "t4"])
     assert np.mean([post["prediction"] == "praise" for post in newest]) > 0.8
-    assert "tram" not in adapt(relabelled(None), "pl", LINEAR).tokenizer.names
+    assert "tram" not in adapt(relabelled(None), "pl", LINEAR).members[0].tokenizer.names
 
 
 def test_trans_picks_slices(drifting, linear_model):
@@ -134,7 +122,7 @@ def test_trans_picks_slices(drifting, linear_model):
     marked = Predictor(model).annotate(drifting)
     assert np.mean([p["seen"] == "text" for p in marked if p["slice"] == "t2"]) > 0.95
     assert np.mean([p["seen"] == "text" for p in marked if p["slice"] == "t3"]) < 0.05
-    with pytest.raises(TadError, match="t4, which holds no trans posts"):
+    with pytest.raises(TadError, match="t4, which holds no newer posts"):
         adapt(drifting, "pl", model=linear_model, trans=["t4"])
 
 
@@ -180,25 +168,25 @@ def test_the_seed_decides_the_model(few, quick, bert_model):
 def test_the_best_epoch_is_kept_and_training_stops_early(few, monkeypatch):
     losses, weights = iter([3.0, 1.0, *[2.0] * 30]), []
 
-    def validate(classifier, *_):
-        weights.append(classifier.head["bias"].detach().clone().numpy())
+    def validate(trainer, epoch):
+        weights.append(trainer.classifier.head["bias"].detach().clone().numpy())
         return next(losses)
 
-    monkeypatch.setattr(loop, "_validate", validate)
+    monkeypatch.setattr(loop._Trainer, "_validation_loss", validate)
     model = train(few, replace(LINEAR, epochs=30))
     assert len(weights) == 2 + loop.PATIENCE
-    assert np.array_equal(model.weights["head.bias"], weights[1])
+    assert np.array_equal(model.members[0].weights["head.bias"], weights[1])
 
 
 @pytest.mark.parametrize(("epochs", "kept"), [(1, 1), (2, 1), (3, 2)])
 def test_the_first_of_several_epochs_is_never_kept(epochs, kept, few, monkeypatch):
     rising = iter([1.0, 2.0, 3.0])
-    monkeypatch.setattr(loop, "_validate", lambda *_: next(rising))
-    assert train(few, replace(LINEAR, epochs=epochs)).card.settings["best_epoch"] == kept
+    monkeypatch.setattr(loop._Trainer, "_validation_loss", lambda *_: next(rising))
+    assert train(few, replace(LINEAR, epochs=epochs)).card.members[0].stages[0].best_epoch == kept
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(few, quick, tmp_path, monkeypatch):
-    settings, validate, epochs = replace(quick, epochs=4), loop._validate, []
+    settings, validate, epochs = replace(quick, epochs=4), loop._Trainer.validate, []
     stop_at = None
 
     def counted(*arguments):
@@ -207,7 +195,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(few, quick, tmp_path, monkeyp
             raise KeyboardInterrupt
         return validate(*arguments)
 
-    monkeypatch.setattr(loop, "_validate", counted)
+    monkeypatch.setattr(loop._Trainer, "validate", counted)
     whole = adapt(few, "auto", settings)
     needed = len(epochs)
     stop_at = needed + 3
@@ -215,15 +203,15 @@ def test_a_stopped_run_resumes_to_the_same_weights(few, quick, tmp_path, monkeyp
         adapt(few, "auto", settings, checkpoints=Checkpoints(tmp_path, every_seconds=0))
     resumed = adapt(few, "auto", settings, checkpoints=Checkpoints(tmp_path))
     assert len(epochs) == 2 * needed + 1  # only the broken epoch twice
-    assert resumed.checksum() == whole.checksum()
+    assert resumed.files() == whole.files()
 
 
 def test_a_loss_of_nan_stops_with_advice(few, quick):
-    with pytest.raises(TadError, match=r"NaN.*--learning-rate"):
+    with pytest.raises(TadError, match=r"NaN.*learning_rate"):
         train(few, replace(quick, learning_rate=1e30))
 
 
 def test_running_out_of_memory_stops_with_advice(few, quick, monkeypatch):
     monkeypatch.setattr(Classifier, "loss", lambda *_: torch.empty(2**60))
-    with pytest.raises(TadError, match=r"out of memory.*--batch-size"):
+    with pytest.raises(TadError, match=r"out of memory.*batch_size"):
         train(few, quick)

@@ -23,8 +23,10 @@ def on_two_processes(options, posts, folder):
 
 def test_two_processes_reach_the_weights_that_one_does(drifting, tmp_path):
     shared = on_two_processes("train --encoder linear --batch-size 31", drifting, tmp_path)
-    for name, alone in train(drifting, Settings("linear", batch_size=31)).weights.items():
-        assert np.allclose(shared.weights[name], alone, atol=1e-3)
+    for name, alone in (
+        train(drifting, Settings("linear", batch_size=31)).members[0].weights.items()
+    ):
+        assert np.allclose(shared.members[0].weights[name], alone, atol=1e-3)
 
 
 def test_two_processes_adapt_an_encoder_as_well_as_one(drifting, tiny_bert, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from tadcli.analysis.topics import track_topics
 from tadcli.errors import TadError
-from tadcli.learning.topics import fit_topics
+from tadcli.learning.vae_training import fit_topics
 from tadcli.models.settings import Settings
 
 FRUIT = "apple pear plum peach mango lemon grape melon cherry fig lime kiwi".split()

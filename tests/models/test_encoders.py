@@ -69,12 +69,12 @@ def test_bertweet_gets_its_normalisation_and_at_most_128_tokens(few, tmp_path, c
     settings = Settings.of("paper", encoder=folder, epochs=1, max_tokens=512)
     train(few, settings).save(tmp_path / "model")
     model = Model.load(tmp_path / "model")
-    assert model.weights["head.text"].shape[0] == 2048
+    assert model.members[0].weights["head.text"].shape[0] == 2048
 
-    ids = model.tokenizer(["@a.bsky.social don't https://a.example/b 🚌"]).ids.tolist()
-    pieces = model.tokenizer.backend.convert_ids_to_tokens(ids)
+    ids = model.members[0].tokenizer(["@a.bsky.social don't https://a.example/b 🚌"]).ids.tolist()
+    pieces = model.members[0].tokenizer.backend.convert_ids_to_tokens(ids)
     assert pieces == ["<s>", "@USER", "d@@", "o", "n't", "HTTPURL", ":bus:", "</s>"]
-    assert model.tokenizer(["ha " * 300]).lengths.tolist() == [128]
+    assert model.members[0].tokenizer(["ha " * 300]).lengths.tolist() == [128]
     with caplog.at_level("INFO", "tadcli"):
         assert np.isfinite(Predictor(model).probabilities(["ha " * 300])).all()
     assert "first 128 tokens" in caplog.text
@@ -90,7 +90,7 @@ def test_bertweet_gets_its_normalisation_and_at_most_128_tokens(few, tmp_path, c
 )
 def test_only_the_chosen_layers_learn(layers, moved, few, quick):
     before = pretrained.start(quick.encoder, quick).weights
-    after = train(few, replace(quick, layers=layers, epochs=1)).weights
+    after = train(few, replace(quick, layers=layers, epochs=1)).members[0].weights
     changed = [
         name for name in before if not np.array_equal(before[name], after[f"encoder.{name}"])
     ]

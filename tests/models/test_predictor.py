@@ -10,9 +10,10 @@ from shell import sh
 
 from tadcli.learning.methods import adapt
 from tadcli.models import classifier
-from tadcli.models.calibration import best_temperature, softmax
+from tadcli.models.calibration import fit_temperature
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.predictor import Predictor
+from tadcli.models.task import Task, softmax
 from tadcli.models.tokenizers import Ngrams, TokenizerConfig
 
 
@@ -35,24 +36,31 @@ def test_each_post_gets_one_answer_whatever_its_batch(predictors, texts):
 def test_predicting_computes_what_training_did(encoder, few, quick, monkeypatch):
     settings = quick if encoder == "bert" else replace(quick, encoder=encoder)
     model, texts = adapt(few, "jpv", settings), [post["text"] for post in few[::9]] + ["", "@USER"]
+    (member,) = model.members
     monkeypatch.setattr(classifier, "mixed_precision", lambda device: torch.no_grad())
-    logits = Classifier(model).eval()(Inputs.of(model, texts))[0].detach().numpy()
+    logits = Classifier(member, model.task).eval()(Inputs.of(member, texts))[0].detach().numpy()
     expected = logits / model.card.calibration.temperature
-    assert np.allclose(Predictor(model, exact=True).read(texts)[1], expected, atol=1e-3)
+    assert np.allclose(Predictor(model, exact=True).model.logits(texts), expected, atol=1e-3)
 
 
-def test_close_calls_are_computed_again_in_float32(bert_model, drifting):
+def test_posts_with_a_small_margin_are_computed_again_in_float32(bert_model, drifting):
     texts = [post["text"] for post in drifting[::3]]
-    exact = Predictor(bert_model, exact=True).read(texts)[1]
-    assert bert_model.card.calibration.close_call > 0
-    fast = Predictor(bert_model).read(texts)[1]
+    exact = Predictor(bert_model, exact=True).model.logits(texts)
+    assert bert_model.card.calibration.recheck_margin > 0
+    fast = Predictor(bert_model).model.logits(texts)
     redone = np.isclose(fast, exact, rtol=0, atol=1e-9).all(axis=1)
     assert 0 < redone.mean() < 0.5
     assert np.mean(fast.argmax(1) == exact.argmax(1)) >= 0.99
 
-    never = msgspec.structs.replace(bert_model.card.calibration, close_call=0)
-    rough = replace(bert_model, card=msgspec.structs.replace(bert_model.card, calibration=never))
-    assert not np.isclose(Predictor(rough).read(texts)[1], exact, rtol=0, atol=1e-9).all(1).any()
+    never = msgspec.structs.replace(bert_model.card.calibration, recheck_margin=0)
+    unchecked = replace(
+        bert_model, card=msgspec.structs.replace(bert_model.card, calibration=never)
+    )
+    assert (
+        not np.isclose(Predictor(unchecked).model.logits(texts), exact, rtol=0, atol=1e-9)
+        .all(1)
+        .any()
+    )
 
 
 def test_predicting_keeps_no_device_id_or_usage_events(bert_model, tmp_path):
@@ -67,12 +75,13 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.default_rng(0)
     logits = random.normal(0, 6, (4000, 3))
     gold = (logits / 3 + random.gumbel(size=logits.shape)).argmax(axis=1)
-    assert best_temperature(logits, gold)[0] == pytest.approx(3, rel=0.1)
+    task = Task(["a", "b", "c"])
+    assert fit_temperature(task, logits, task.one_hot(gold))[0] == pytest.approx(3, rel=0.1)
 
 
 def test_a_few_flawless_posts_do_not_promise_certainty():
     logits = np.array([[5.0, 0], [0, 5]] * 2)
-    temperature = best_temperature(logits, np.array([0, 1, 0, 1]))[0]
+    temperature = fit_temperature(Task(["a", "b"]), logits, logits / 5)[0]
     assert 0.8 < softmax(logits / temperature).max() < 0.95
 
 

@@ -6,11 +6,13 @@ from shell import jsonl, parse, sh
 from tiny import accuracy
 
 from tadcli.errors import TadError
-from tadcli.learning import workshop
+from tadcli.learning import paper
 from tadcli.learning.methods import adapt
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
-from tadcli.study import ANALYSES, RUNS
+from tadcli.records.keys import post_keys
+from tadcli.records.splits import SPLITS, history_splits
+from tadcli.study import ANALYSES, RUNS, state
 from tadcli.study.experiment import study
 
 SETTINGS = Settings("linear", epochs=3, topics=4)
@@ -61,9 +63,9 @@ def test_a_study_measures_what_adapt_does(method, few, tmp_path):
 def test_a_rerun_does_only_what_is_missing(finished, few, tmp_path, monkeypatch):
     folder = shutil.copytree(finished[0], tmp_path / "study")
     (folder / "seed-1/jpv.json").unlink()
-    stages, fit = [], workshop.fit
-    monkeypatch.setattr(workshop, "fit", lambda *args: stages.append(args[4]) or fit(*args))
-    monkeypatch.setattr(workshop, "fit_topics", None)
+    stages, fit = [], paper.fit
+    monkeypatch.setattr(paper, "fit", lambda *args: stages.append(args[2]) or fit(*args))
+    monkeypatch.setattr(paper, "fit_topics", None)
     assert study(few, SETTINGS, state=folder, **EVERYTHING) == finished[1]
     assert [stage.joint for stage in stages] == [True]
 
@@ -77,10 +79,34 @@ def test_a_folder_serves_one_study(finished, few):
 
 def test_a_study_of_format_1_opens_whole(tmp_path, monkeypatch):
     stored = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "stored")
-    monkeypatch.setattr(workshop, "fit", None)
+    monkeypatch.setattr(paper, "fit", None)
     posts = parse((stored / "posts.jsonl").read_bytes())
     rows = study(posts, SETTINGS, state=stored / "state", seeds=1, methods=["pl"])
     assert rows == [pytest.approx(row) for row in parse((stored / "rows.jsonl").read_bytes())]
+
+
+def test_a_study_of_format_1_opens_from_posts_that_are_sliced_anew(tmp_path):
+    stored = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "stored")
+    posts = parse((stored / "posts.jsonl").read_bytes())
+    history = [post for post in posts if post["slice"] == "t0"]
+    splits = history_splits(post_keys(post["text"] for post in history), seed=0)
+    anew = [post | {"split": SPLITS[split]} for post, split in zip(history, splits, strict=True)]
+    assert anew != history
+    options = {"state": stored / "state", "seeds": 1, "methods": ["pl"]}
+    found = study(anew + posts[len(history) :], SETTINGS, **options)
+    assert found == study(posts, SETTINGS, **options)
+
+
+def test_results_of_another_recipe_are_never_mixed_in(few, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = study(few, SETTINGS, seeds=1, methods=["pl"])
+    (first,) = Path("studies").iterdir()
+    monkeypatch.setattr(state, "recipe_checksum", lambda: "changed")
+    assert study(few, SETTINGS, state=first, seeds=1, methods=["pl"]) == rows
+    with pytest.raises(TadError, match=r"lacks seed-0/vae.*another version"):
+        study(few, SETTINGS, state=first, seeds=1, methods=["pl", "vae"])
+    study(few, SETTINGS, seeds=1, methods=["pl"])
+    assert len(list(Path("studies").iterdir())) == 2
 
 
 def test_the_command_slices_searches_and_feeds_the_report(few, tmp_path):

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tadcli.models.model import Model, Weights
+from tadcli.models.member import Member
 from tadcli.models.settings import Settings
+from tadcli.models.store import Weights
 from tadcli.models.tokenizers import Tokenizer, TokenizerConfig
 from tadcli.text.tokens import Tokens
 
@@ -44,7 +45,7 @@ class Encoder(nn.Module):
 
     @staticmethod
     def start(
-        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+        settings: Settings, texts: Sequence[str], classes: int, base: Member | None
     ) -> InitialWeights:
         """For built-in encoders: a vocabulary that covers `texts`, keeping what `base` knows."""
         raise NotImplementedError

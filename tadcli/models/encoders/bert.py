@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
-from tadcli.models.model import Weights
 from tadcli.models.settings import ALL
+from tadcli.models.store import Weights
 from tadcli.progress import track
 from tadcli.text.tokens import Tokens
 

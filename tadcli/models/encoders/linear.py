@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from tadcli.errors import TadError
 from tadcli.models.encoders.base import Encoder, Hyperparameters, InitialWeights, adopt
-from tadcli.models.model import Model, Weights
+from tadcli.models.member import Member
 from tadcli.models.runtime.linear import tf_idf
 from tadcli.models.settings import Settings
+from tadcli.models.store import Weights
 from tadcli.models.tokenizers import Ngrams, TokenizerConfig, clipped, letter_grams, vocabulary_of
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import Vocabulary, bags, common_words, commonest
@@ -48,10 +49,10 @@ class Linear(Encoder):
 
     @staticmethod
     def start(
-        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+        settings: Settings, texts: Sequence[str], classes: int, base: Member | None
     ) -> InitialWeights:
         tokenizer_config = (
-            base.card.tokenizer_config if base else TokenizerConfig("ngrams", settings.max_tokens)
+            base.card.tokenizer if base else TokenizerConfig("ngrams", settings.max_tokens)
         )
         texts = clipped(texts[:: -(-len(texts) // SAMPLE)], tokenizer_config)
         known = common_words(texts, limit=MAX_OF_EACH)

@@ -20,9 +20,9 @@ from tadcli.models.encoders.base import (
     padded,
     weights_of,
 )
-from tadcli.models.model import Model, Weights
+from tadcli.models.member import Member
 from tadcli.models.settings import Settings
-from tadcli.models.store import nested, within
+from tadcli.models.store import Weights, nested, within
 from tadcli.models.tokenizers import TokenizerConfig, Words, clipped, vocabulary_of
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import common_words
@@ -77,10 +77,10 @@ class Lstm(Encoder):
 
     @staticmethod
     def start(
-        settings: Settings, texts: Sequence[str], classes: int, base: Model | None
+        settings: Settings, texts: Sequence[str], classes: int, base: Member | None
     ) -> InitialWeights:
         tokenizer_config = (
-            base.card.tokenizer_config if base else TokenizerConfig("words", settings.max_tokens)
+            base.card.tokenizer if base else TokenizerConfig("words", settings.max_tokens)
         )
         texts = clipped(texts, tokenizer_config)
         known = common_words(texts, min_posts=1 if settings.vectors else 2, limit=MAX_WORDS)

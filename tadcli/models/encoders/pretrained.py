@@ -10,9 +10,8 @@ import torch
 
 from tadcli.errors import TadError
 from tadcli.models.encoders.base import InitialWeights, weights_of
-from tadcli.models.model import Weights
 from tadcli.models.settings import Settings
-from tadcli.models.store import Files, nested
+from tadcli.models.store import Files, Weights, nested
 from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
 
 _TUNED = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert")

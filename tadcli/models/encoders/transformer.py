@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
 from tadcli.models.encoders.bert import fine_tuning, frozen_layers
-from tadcli.models.model import Weights
 from tadcli.models.settings import ALL
+from tadcli.models.store import Weights
 from tadcli.text.tokens import Tokens
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tadcli.models.device import is_cpu
-from tadcli.models.model import Model
+from tadcli.models.member import Member
 from tadcli.models.store import within
 from tadcli.text.tokens import Tokens
 
@@ -15,11 +15,12 @@ Encode = Callable[[Tokens], np.ndarray]  # to (posts, width)
 
 class Runtime(NamedTuple):
     exact: Encode
-    rough: Encode | None = None  # faster, and right but for close calls
+    int8: Encode | None = None  # faster, but it may flip an answer whose margin is small
 
 
-def open_runtime(model: Model, device: str) -> Runtime:
-    card, weights = model.card, within("encoder", model.weights)
+def open_runtime(member: Member, device: str) -> Runtime:
+    card = member.card
+    weights = within("encoder", member.weights)
     if card.architecture == "linear":
         from tadcli.models.runtime.linear import linear
 
@@ -27,7 +28,8 @@ def open_runtime(model: Model, device: str) -> Runtime:
     if card.architecture == "bert" and is_cpu(device):
         from tadcli.models.runtime.onnx_bert import OnnxBert
 
-        return Runtime(*(OnnxBert(card.config, weights, int8=int8) for int8 in (False, True)))
+        exact = OnnxBert(card.config, weights, int8=False)
+        return Runtime(exact, OnnxBert(card.config, weights, int8=True))
     from tadcli.models.runtime.with_torch import with_torch
 
     return Runtime(with_torch(card, weights, device))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from tadcli.models.model import Weights
+from tadcli.models.store import Weights
 from tadcli.text.tokens import Tokens
 
 

@@ -14,7 +14,7 @@ import onnxruntime
 from numpy._core._multiarray_umath import __cpu_features__
 from onnx import TensorProto, helper
 
-from tadcli.models.model import Weights
+from tadcli.models.store import Weights
 from tadcli.text.tokens import Tokens
 
 _MICROSOFT = "com.microsoft"

@@ -7,11 +7,12 @@ import torch
 
 from tadcli.models.device import choose_device
 from tadcli.models.encoders import encoder_class
-from tadcli.models.model import Card, Weights
+from tadcli.models.member import MemberCard
+from tadcli.models.store import Weights
 from tadcli.text.tokens import Tokens
 
 
-def with_torch(card: Card, weights: Weights, device: str) -> Callable[[Tokens], np.ndarray]:
+def with_torch(card: MemberCard, weights: Weights, device: str) -> Callable[[Tokens], np.ndarray]:
     place = choose_device(device)
     encoder = encoder_class(card.architecture)(card.config, weights).to(place).eval()
 

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 
 from tadcli.errors import TadError
 from tadcli.learning.optimiser import AdamW
-from tadcli.models.calibration import softmax
 from tadcli.models.device import choose_device
 from tadcli.models.encoders.base import weights_of
-from tadcli.models.model import Weights
 from tadcli.models.seen import Seen
 from tadcli.models.settings import Settings
+from tadcli.models.store import Weights
+from tadcli.models.task import softmax
 from tadcli.models.topic_model import MAX_CHARACTERS, TopicCard, TopicModel, presence
 from tadcli.models.topic_words import coherence, diversity, top_words
 from tadcli.models.vae import Vae
@@ -61,7 +61,7 @@ def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
             for start in range(0, len(shuffled), size):
                 loss = vae(fitted[shuffled[start : start + size]])[1]
                 if not loss.isfinite():
-                    raise TadError("The VAE's loss turned to NaN. Lower --learning-rate.")
+                    raise TadError("The VAE's loss turned to NaN. Lower `learning_rate=`.")
                 loss.backward()
                 optimiser.step()
             weights = {name: w.copy() for name, w in weights_of(vae).items()}
@@ -72,10 +72,10 @@ def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
             elif epoch - np.argmax(scores) >= PATIENCE:
                 break
             advance(1)
-    return described(TopicModel(TopicCard([], settings.seed), words, best, Seen.of(texts)), bags)
+    return name_topics(TopicModel(TopicCard([], settings.seed), words, best, Seen.of(texts)), bags)
 
 
-def described(topics: TopicModel, bags: csr_array) -> TopicModel:
+def name_topics(topics: TopicModel, bags: csr_array) -> TopicModel:
     """The model with its top words chosen afresh."""
     top = top_words(topics.word_distributions(), bags)
     words = [[topics.words[word] for word in row] for row in top]

@@ -1,0 +1,128 @@
+"""From trained members to a model: calibrated, named, and aware of what it has learned."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import msgspec
+import numpy as np
+
+from tadcli.learning.corpus import texts_of
+from tadcli.learning.run import Run
+from tadcli.models.calibration import Calibration, fit_seen_temperature, fit_temperature
+from tadcli.models.card import Card, Origin, Validation
+from tadcli.models.member import Member
+from tadcli.models.model import Model
+from tadcli.models.runtime.ensemble import Ensemble
+from tadcli.models.seen import Seen
+from tadcli.records.columns import NO_TIME, to_datetime
+from tadcli.records.times import format_time
+
+MAX_VALIDATION_POSTS = 5000
+INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
+RECHECK_DEVIATIONS = 1.25
+SELF_TRAINED_SAMPLE = 400
+
+
+def finalise(
+    members: Sequence[Member], method: str, run: Run, supervised: Model | None = None
+) -> Model:
+    """`supervised` is the model that these members were self-trained from, if they were."""
+    name = _make_name(members, method)
+    calibration, validation = _calibrate(members, run)
+    card = Card(
+        name=name,
+        method=method,
+        labels=run.task.labels,
+        calibration=calibration,
+        validation=validation,
+        period=_find_period(run),
+        lineage=_extend_lineage(name, method, run),
+        members=[member.card for member in members],
+    )
+    model = Model(card, members, _collect_seen(members, run), device=run.settings.device)
+    if supervised and run.corpus.newer:
+        return _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
+    return model
+
+
+def _make_name(members: Sequence[Member], method: str) -> str:
+    checksum = 0
+    for member in members:
+        checksum = member.checksum(checksum)
+    return f"{method}-{checksum >> 8:06x}"
+
+
+def _calibrate(members: Sequence[Member], run: Run) -> tuple[Calibration, Validation | None]:
+    """Without validation posts, the parent's calibration is the best that is known."""
+    task, val = run.task, run.val.sample(MAX_VALIDATION_POSTS)
+    on_cpu = Ensemble(members, "cpu")  # wherever it was trained, a CPU may run it in int8
+    recheck_margin = _measure_recheck_margin(on_cpu, (val.texts or run.corpus.texts)[:INT8_SAMPLE])
+    if run.parent and not val:
+        inherited = run.parent.card.calibration
+        return Calibration(inherited.temperature, 1.0, inherited.threshold, recheck_margin), None
+
+    card = Card(labels=task.labels, calibration=Calibration(recheck_margin=recheck_margin))
+    uncalibrated = Model(card, members, device=run.settings.device)
+    logits = uncalibrated.logits(val.texts)
+    temperature, _ = fit_temperature(task, logits, val.targets)
+    decisions = task.decide(logits)
+    accuracy, macro_f1 = task.scores(val.targets, decisions)
+    confidence = task.confidence(task.probabilities(logits / temperature), decisions)
+    threshold = float(np.quantile(confidence, 1 - accuracy))
+    validation = Validation(len(val), round(accuracy, 4), round(macro_f1, 4))
+    return Calibration(temperature, 1.0, threshold, recheck_margin), validation
+
+
+def _measure_recheck_margin(ensemble: Ensemble, texts: list[str]) -> float:
+    """From how far int8 arithmetic typically moves the best class's lead over the next."""
+    if not ensemble.has_int8:
+        return 0.0
+    exact = ensemble.logits(texts, exact=True)
+    errors = ensemble.logits(texts, exact=False) - exact
+    top_two = np.take_along_axis(errors, np.argsort(exact, axis=1)[:, -2:], axis=1)
+    return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(np.diff(top_two) ** 2)))
+
+
+def _temper_self_trained(model: Model, supervised: Model, texts: list[str]) -> Model:
+    """A model is sure of its pseudo-labels, right or wrong.
+
+    So on those posts it may claim only the accuracy that the supervised model claims.
+    """
+    sample = texts[:: 1 + len(texts) // SELF_TRAINED_SAMPLE]
+    logits = supervised.logits(sample)
+    task = supervised.task
+    confidence = task.confidence(task.probabilities(logits), supervised.decide(logits))
+    accuracy = supervised.card.calibration.expected_accuracy(confidence).mean()
+    calibration = model.card.calibration
+    temperature = fit_seen_temperature(model.task, calibration, model.logits(sample), accuracy)
+    calibration = msgspec.structs.replace(calibration, seen_temperature=temperature)
+    return replace(model, card=msgspec.structs.replace(model.card, calibration=calibration))
+
+
+def _collect_seen(members: Sequence[Member], run: Run) -> Seen:
+    corpus = run.corpus
+    seen = Seen.of(texts_of(corpus.newer), texts_of(corpus.gold), texts_of(corpus.val))
+    if run.parent:
+        seen |= run.parent.seen
+    for member in members:
+        if member.topics:
+            seen |= member.topics.seen
+    return seen
+
+
+def _find_period(run: Run) -> tuple[str, str] | None:
+    labelled = [post.time for post in run.corpus.gold + run.corpus.val]
+    times = {*labelled, *(post.time for post in run.corpus.newer)} - {NO_TIME}
+    ends = [format_time(to_datetime(end)) for end in (min(times), max(times))] if times else []
+    if run.parent and run.parent.card.period:
+        ends += run.parent.card.period
+    return (min(ends), max(ends)) if ends else None
+
+
+def _extend_lineage(name: str, method: str, run: Run) -> list[Origin]:
+    today = datetime.now(UTC).date().isoformat()
+    if not run.parent:
+        return [Origin(name, method, None, today, list(run.sheets))]
+    parent = run.parent.card
+    return [*parent.lineage, Origin(name, method, parent.name, today, list(run.sheets))]

@@ -1,0 +1,74 @@
+"""Checks of the labels, made before training starts."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from difflib import SequenceMatcher
+
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.record import LabelMerger, Record, class_key, class_names, label_of
+
+MIN_POSTS = 10
+MAX_CLASSES = 1000
+RARE_POSTS = 3
+NEAR_MISS = 0.75  # the similarity of "spma" to "spam"
+
+
+def check_history(history: Sequence[str], fresh: Sequence[str]) -> None:
+    """Refuse labels that no classifier can be trained on."""
+    if len(history) < MIN_POSTS:
+        raise TadError(
+            f"Training needs at least {MIN_POSTS} labelled posts of history, and found "
+            f'{len(history)}. Include the labelled posts (with a "label" field), or slice them '
+            "at a later cut."
+        )
+    labels = [*history, *fresh]
+    merger = LabelMerger()
+    sizes = Counter(map(merger.name, labels))
+    if len(sizes) == 1:
+        raise TadError(
+            f"Every training post has the label {labels[0]!r}, and a classifier needs two classes. "
+            "Add posts of another class, or slice them at a later cut."
+        )
+    if len(sizes) > MAX_CLASSES or len(sizes) == len(labels):
+        raise TadError(
+            f"The {len(labels):,} training posts have {len(sizes):,} different labels. At most "
+            f'{MAX_CLASSES:,} may differ, and some must repeat. Check that "label" holds a class.'
+        )
+    merger.report()
+    if rare := [name for name, size in sizes.items() if size < RARE_POSTS]:
+        log.warning(f"Classes with fewer than {RARE_POSTS} posts: {', '.join(rare[:10])}.")
+
+
+def check_sheets(
+    rows: Sequence[Record], classes: Iterable[str], new_classes: Collection[str]
+) -> None:
+    """Refuse a label that nearly spells a class, and announce each new class."""
+    known = class_names(classes)
+    allowed = set(map(class_key, new_classes))
+    labelled = [(label, row) for row in rows if (label := label_of(row))]
+    if not labelled:
+        raise TadError("The sheets given as `labels=` have no labels. Fill in the label column.")
+    counts = Counter(class_key(label) for label, _ in labelled)
+    for key, count in counts.most_common():
+        if key in known:
+            continue
+        label, row = next(pair for pair in labelled if class_key(pair[0]) == key)
+        likely = max(known, key=lambda name: _similarity(key, name))
+        if key not in allowed and _similarity(key, likely) >= NEAR_MISS:
+            raise TadError(
+                f'{row.get("sheet", "The labels")}: the post "{row["text"]:.40}" has the label '
+                f'"{label}", which is no class. Did you mean "{known[likely]}"? Mend the sheet, '
+                f'or pass `new_class="{label}"`.'
+            )
+        log.warning(f'"{label}" is a new class. Posts that have it: {count:,}.')
+        known[key] = label
+
+
+def _similarity(label: str, name: str) -> float:
+    if re.findall(r"\d+", label) != re.findall(r"\d+", name):  # "level 3" is no slip for "level 2"
+        return 0.0
+    if name.startswith(label):  # "pos" for "positive"
+        return 1.0
+    return SequenceMatcher(None, label, name).ratio()

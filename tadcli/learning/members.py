@@ -1,0 +1,58 @@
+"""Members that are ready for training: new ones, and trained ones with room for more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import torch
+
+from tadcli.models.classifier import new_head, resize_head
+from tadcli.models.encoders import BUILT_IN, encoder_class, pretrained
+from tadcli.models.member import Member, MemberCard
+from tadcli.models.settings import DEFAULT_ENCODER, Settings
+from tadcli.models.store import nested, within
+from tadcli.models.task import Task
+from tadcli.models.topic_model import TopicModel
+
+
+def new_member(settings: Settings, texts: Sequence[str], task: Task) -> Member:
+    """A built-in encoder takes its vocabulary from the texts."""
+    torch.manual_seed(settings.seed)
+    name = settings.encoder or DEFAULT_ENCODER
+    if name in BUILT_IN:
+        initial = encoder_class(name).start(settings, texts, len(task.labels), None)
+    else:
+        initial = pretrained.start(name, settings)
+    torch.manual_seed(settings.seed)
+    head = new_head(initial.width, settings.hidden, len(task.labels))
+    card = MemberCard(
+        encoder=name,
+        architecture=initial.architecture,
+        tokenizer=initial.tokenizer_config,
+        config=initial.config,
+    )
+    weights = nested("encoder", initial.weights) | nested("head", head)
+    return Member(card, initial.tokenizer, weights)
+
+
+def resize(member: Member, settings: Settings, texts: Sequence[str], task: Task) -> Member:
+    """The member with room for the task's new classes and, if it is built in, for new words."""
+    tokenizer, encoder = member.tokenizer, within("encoder", member.weights)
+    if member.card.architecture in BUILT_IN:
+        built_in = encoder_class(member.card.architecture)
+        initial = built_in.start(settings, texts, len(task.labels), member)
+        tokenizer, encoder = initial.tokenizer, initial.weights
+    head = resize_head(within("head", member.weights), len(task.labels))
+    weights = nested("encoder", encoder) | nested("head", head)
+    return replace(member, tokenizer=tokenizer, weights=weights)
+
+
+def add_topics(member: Member, topics: TopicModel) -> Member:
+    """The member with these topic features in place of any others. They start without effect."""
+    rows = len(member.weights.get("head.text", member.weights["head.bias"]))
+    zeros = torch.zeros(rows, len(topics)).numpy()
+    return replace(member, topics=topics, weights=member.weights | {"head.topics": zeros})
+
+
+def set_weight(member: Member, weight: float) -> Member:
+    return replace(member, card=msgspec.structs.replace(member.card, weight=weight))

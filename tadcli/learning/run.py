@@ -1,0 +1,41 @@
+"""What a method is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tadcli.learning.checkpoints import Checkpoints
+from tadcli.learning.corpus import Corpus, labels_of
+from tadcli.learning.examples import Examples, gold_examples
+from tadcli.models.card import SheetCard
+from tadcli.models.model import Model
+from tadcli.models.settings import Settings
+from tadcli.models.task import Task
+from tadcli.models.topic_model import TopicModel
+from tadcli.records.record import class_names
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training run."""
+
+    corpus: Corpus
+    settings: Settings
+    parent: Model | None = None  # the model to go on from
+    vae: TopicModel | None = None
+    sheets: Sequence[SheetCard] = ()  # where the corpus's fresh labels came from
+    checkpoints: Checkpoints | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        """The parent's classes, then the corpus's others in the order of the alphabet."""
+        names = sorted(class_names(labels_of(self.corpus.gold)).values())
+        return self.parent.task.with_labels(names) if self.parent else Task(names)
+
+    @cached_property
+    def gold(self) -> Examples:
+        return gold_examples(self.corpus, self.task)
+
+    @cached_property
+    def val(self) -> Examples:
+        return Examples.labelled(self.corpus.val, self.task)

@@ -1,0 +1,49 @@
+"""The readable part of a model, which `model.json` holds."""
+
+import msgspec
+
+from tadcli.models.calibration import Calibration
+from tadcli.models.member import MemberCard
+
+
+class Validation(msgspec.Struct, frozen=True):
+    posts: int | None  # format 1 kept only the accuracy
+    accuracy: float
+    macro_f1: float | None
+
+    def __str__(self) -> str:
+        if self.macro_f1 is None:
+            return f"accuracy {self.accuracy:.1%}"
+        return (
+            f"accuracy {self.accuracy:.1%}, macro-F1 {self.macro_f1:.1%}, on {self.posts:,} posts"
+        )
+
+
+class SheetCard(msgspec.Struct, frozen=True):
+    """A sheet of fresh labels that a model learned."""
+
+    name: str
+    labels: int
+    key: str  # its lowest post key, by which it is known under any name
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """How one model of a lineage was made."""
+
+    name: str
+    method: str
+    parent: str | None = None
+    date: str | None = None
+    sheets: list[SheetCard] = []
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    name: str = ""
+    method: str = "train"
+    labels: list[str]
+    calibration: Calibration = Calibration()
+    offsets: list[float] | None = None  # the decision rule adds these to the calibrated logits
+    validation: Validation | None = None
+    period: tuple[str, str] | None = None  # the first and last post that it learned from
+    lineage: list[Origin] = []  # the oldest ancestor first, and the model itself last
+    members: list[MemberCard] = []
