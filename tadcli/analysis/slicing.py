@@ -63,21 +63,25 @@ class Sliced:
 
     def jsonl(self) -> Iterator[bytes]:
         """The same records as chunks of JSONL. Each line is the input's, with two fields added."""
-        last = len(self._edges) - 2
         with track("Writing slices", len(self)) as advance:
             for number, (start, stop) in enumerate(pairwise(self._edges)):
                 tails = [f',"slice":"t{number}","split":"{name}"}}\n'.encode() for name in SPLITS]
                 for lines in self._lines.read(np.arange(start, stop), trim=len(b"}\n")):
-                    later = TEST if number == last else TRANS
-                    splits = self._history_splits(lines) if number == 0 else later
-                    splits = np.where(self._labelled[start : start + len(lines)], splits, TRANS)
-                    parts = lines * 2
-                    parts[::2], parts[1::2] = lines, map(tails.__getitem__, splits.tolist())
+                    labelled = self._labelled[start : start + len(lines)]
+                    splits = np.where(labelled, self._labelled_splits(number, lines), TRANS)
+                    parts = [b""] * (2 * len(lines))  # each line, then its tail
+                    parts[::2] = lines
+                    parts[1::2] = [tails[split] for split in splits.tolist()]
                     yield escape_controls(b"".join(parts))
                     start += len(lines)
                     advance(len(lines))
 
-    def _history_splits(self, lines: list[bytes]) -> np.ndarray:
+    def _labelled_splits(self, number: int, lines: list[bytes]) -> np.ndarray | int:
+        """The splits of these lines of a slice, if they have labels."""
+        if number == len(self._edges) - 2:
+            return TEST
+        if number > 0:
+            return TRANS
         posts = msgspec.json.Decoder(_Text).decode_lines(b"}\n".join([*lines, b""]))
         return history_splits(post_keys(post.text for post in posts), self._seed)
 
@@ -98,25 +102,30 @@ def slice_records(
     time stamp stay together. Given no cut, history ends where the labels end, else at 0.4.
     """
     if ratio is not None and cut is not None:
-        raise TadError("Give --ratio or --cut, not both.")
-    if not (slices >= 1 and (ratio is None or 0 < ratio < 1)):
-        raise TadError("--ratio must lie between 0 and 1, and --slices must be at least 1.")
+        raise TadError("Give `ratio=` or `cut=`, not both.")
+    if ratio is not None and not 0 < ratio < 1:
+        raise TadError("`ratio=` must lie between 0 and 1.")
+    if slices < 1:
+        raise TadError("`slices=` must be at least 1.")
     try:
         cut_time = None if cut is None else parse_time(str(cut), day_first)
     except BadTime as error:
-        raise TadError(f"--cut: {error}. Write it like 2021-03-04.") from None
+        raise TadError(f"`cut=`: {error}. Write it like 2021-03-04.") from None
 
     reader = Columns(records, _Post, day_first, rewrite=_clear_derived_fields)
     classes, lines = Classes(), SortedLines()
     for batch in reader:
-        lines.add(*_timed(reader, batch), classes([post.label for post in batch.posts]))
+        lines.add(*_read_times(reader, batch), classes([post.label for post in batch.posts]))
     times, labels = lines.finish()
     if not len(times):
         raise TadError("There are no posts to slice.")
     classes.note_spellings()
 
     history = _history_size(times, labels >= 0, ratio, cut_time)
-    later = _by_calendar(times, history, every) if every else _equally(times, history, slices)
+    if every:
+        later = _calendar_starts(times, history, every)
+    else:
+        later = _equal_starts(times, history, slices)
     edges = [0, *later, len(times)]
     _summarise(times, labels, classes.names, edges)
     return Sliced(lines, labels >= 0, edges, seed)
@@ -134,7 +143,7 @@ def _clear_derived_fields(record: Record) -> Record:
     return set_aside(record, ("slice", "split"))
 
 
-def _timed(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], np.ndarray]:
+def _read_times(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], np.ndarray]:
     """The lines with their times in ISO form, and those times."""
     stamps = [post.created_at for post in batch.posts]
     times = columns.plain_times(stamps)
@@ -163,7 +172,7 @@ def _history_size(
         size = int(np.searchsorted(times, columns.to_microseconds(cut)))
         if not 0 < size < len(times):
             side = "before" if size == 0 else "from"
-            raise TadError(f"No post dates {side} the cut. Choose a --cut within {span}.")
+            raise TadError(f"No post dates {side} the cut. Choose a `cut=` within {span}.")
         return size
     if ratio is None:
         if end := _end_of_labels(times, labelled):
@@ -179,9 +188,11 @@ def _end_of_labels(times: np.ndarray, labelled: np.ndarray) -> int | None:
     if not len(places):
         return None
     end = int(np.searchsorted(times, times[places[-1]], "right"))
-    tail, longest_gap = len(times) - end, np.diff(places).max(initial=1) - 1
-    real = tail > min(longest_gap, len(times) // 10) and tail >= min(len(times) / 100, 100)
-    return end if real else None
+    tail = len(times) - end
+    longest_gap = np.diff(places).max(initial=1) - 1
+    stands_out = tail > min(longest_gap, len(times) // 10)
+    large_enough = tail >= min(len(times) / 100, 100)
+    return end if stands_out and large_enough else None
 
 
 def _nearest_edge(times: np.ndarray, place: float, after: int) -> int:
@@ -192,10 +203,11 @@ def _nearest_edge(times: np.ndarray, place: float, after: int) -> int:
     return min(inside, key=lambda edge: abs(edge - place), default=len(times))
 
 
-def _equally(times: np.ndarray, start: int, slices: int) -> list[int]:
+def _equal_starts(times: np.ndarray, start: int, slices: int) -> list[int]:
     starts = [start]
     for left in range(min(slices, len(times) - start), 1, -1):
-        edge = _nearest_edge(times, starts[-1] + (len(times) - starts[-1]) / left, starts[-1])
+        size = (len(times) - starts[-1]) / left
+        edge = _nearest_edge(times, starts[-1] + size, after=starts[-1])
         if edge == len(times):
             break
         starts.append(edge)
@@ -204,10 +216,11 @@ def _equally(times: np.ndarray, start: int, slices: int) -> list[int]:
     return starts
 
 
-def _by_calendar(times: np.ndarray, start: int, every: str) -> list[int]:
+def _calendar_starts(times: np.ndarray, start: int, every: str) -> list[int]:
     days = times[start:] // DAY
     starts: dict[str, int] = {}
-    for place in [0, *(np.flatnonzero(days[1:] != days[:-1]) + 1).tolist()]:
+    new_days = np.flatnonzero(days[1:] != days[:-1]) + 1
+    for place in [0, *new_days.tolist()]:
         starts.setdefault(calendar_name(int(days[place]), every), start + place)
     return list(starts.values())
 
@@ -224,8 +237,10 @@ def _summarise(
         unlabelled, *counts = np.bincount(labels[start:stop] + 1).tolist()
         ranked = sorted(np.flatnonzero(counts).tolist(), key=lambda i: -counts[i])
         shares = [f"{names[i]:.40} {counts[i] / (stop - start):.0%}" for i in ranked[:3]]
-        shares += [f"{len(ranked) - 3} more"] * (len(ranked) > 3)
-        shares += [f"unlabelled {unlabelled / (stop - start):.0%}"] * (unlabelled > 0)
+        if len(ranked) > 3:
+            shares.append(f"{len(ranked) - 3} more")
+        if unlabelled:
+            shares.append(f"unlabelled {unlabelled / (stop - start):.0%}")
         span = f"{_stamp(times[start]):<18}{_stamp(times[stop - 1]):<18}"
         lines.append(f"t{number:<5}{stop - start:>10,}  {span}{', '.join(shares)}")
     log.info("\n".join(lines))

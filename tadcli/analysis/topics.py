@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.stats import fisher_exact
 
 from tadcli.analysis.periods import periods_of, without_stubs
-from tadcli.errors import TadError
+from tadcli.errors import TadError, require_gensim
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import log
@@ -162,6 +162,7 @@ def _quality(model: TopicModel, texts: list[str]) -> Row:
 
 def _coherence(model: TopicModel, texts: list[str]) -> float | None:
     """gensim's NPMI of the top words, with the whole post as the window."""
+    require_gensim("Scoring topics")
     from gensim.corpora import Dictionary
     from gensim.models.coherencemodel import CoherenceModel
 

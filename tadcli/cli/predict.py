@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from contextlib import nullcontext
 
 import click
 
@@ -13,7 +12,7 @@ from tadcli.records.record import Record
 @click.command()
 @options.files
 @options.model("Folder of the model.", required=True)
-@click.option("--exact", is_flag=True, help="Compute every post in float32, not just close calls.")
+@click.option("--exact", is_flag=True, help="Compute every post in float32, and none in int8.")
 @click.option(
     "--output-dir",
     type=click.Path(file_okay=False),
@@ -44,21 +43,32 @@ def command(
     if output_dir:
         if output or format or not files or "-" in files:
             raise click.UsageError("--output-dir takes named files, and neither -o nor --format.")
-        from tadcli.models.bulk import predict_files
+        from tadcli.bulk import predict_files
 
         predict_files(files, model, output_dir, address=ray_address, device=device, exact=exact)
         return
     if ray_address:
         raise click.UsageError("--ray-address needs --output-dir.")
 
-    def predictions() -> Iterator[list[Record]]:
-        from tadcli.models.predictor import Predictor
+    batches = _predictions(files, model, device, exact)
+    # A progress bar would run through records on the terminal.
+    emit_batches(_tracked(batches) if output else batches, output, format)
 
-        predictor = None
-        with track("Predicting") if output else nullcontext(lambda done: None) as advance:
-            for batch in Source(*files).batches():
-                predictor = predictor or Predictor.load(model, device, exact=exact)
-                yield predictor.annotate(batch)
-                advance(len(batch))
 
-    emit_batches(predictions(), output, format)
+def _predictions(
+    files: tuple[str, ...], model: str, device: str, exact: bool
+) -> Iterator[list[Record]]:
+    from tadcli.models.predictor import Predictor
+
+    predictor = None
+    for batch in Source(*files).batches():
+        if predictor is None:  # not sooner: an earlier stage may still be saving the model
+            predictor = Predictor.load(model, device, exact=exact)
+        yield predictor.annotate(batch)
+
+
+def _tracked(batches: Iterator[list[Record]]) -> Iterator[list[Record]]:
+    with track("Predicting") as advance:
+        for batch in batches:
+            yield batch
+            advance(len(batch))

@@ -4,14 +4,13 @@ import atexit
 import os
 from typing import TYPE_CHECKING, TypeVar
 
+from tadcli.errors import TadError
+from tadcli.models.device import processes
+
 if TYPE_CHECKING:
     import torch
 
 T = TypeVar("T")
-
-
-def processes() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1)) if "MASTER_ADDR" in os.environ else 1
 
 
 def rank() -> int:
@@ -19,10 +18,17 @@ def rank() -> int:
 
 
 def connect(device: "torch.device") -> None:
+    import torch
     import torch.distributed as distributed
 
-    if processes() > 1 and not distributed.is_initialized():
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    if processes() == 1:
+        return
+    if device.type == "mps":
+        raise TadError('Several processes cannot train on MPS. Start one, or pass `device="cpu"`.')
+    if not distributed.is_initialized():
+        # One run may train a transformer on the GPU and a linear model on the CPU.
+        has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
         atexit.register(distributed.destroy_process_group)
 
 
@@ -30,9 +36,10 @@ def sum_gradients(parameters: "list[torch.Tensor]") -> None:
     import torch.distributed as distributed
 
     if processes() > 1:
-        gradients = [p.grad for p in parameters if p.grad is not None]
-        for pending in [distributed.all_reduce(g, async_op=True) for g in gradients]:
-            pending.wait()
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        pending = [distributed.all_reduce(gradient, async_op=True) for gradient in gradients]
+        for work in pending:
+            work.wait()
 
 
 def agreed(value: T) -> T:

@@ -3,17 +3,21 @@
 import errno
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tadcli.errors import TadError
+from tadcli.progress import log
 
 if TYPE_CHECKING:
     import torch
 
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd", "C:/Windows/System32/nvcuda.dll")
 # Apart from CUDA's, the allocators raise plain errors, which only their words tell apart.
 _FAILED_ALLOCATION = re.compile(
     r"DefaultCPUAllocator: (can't allocate|not enough) memory"
@@ -24,32 +28,74 @@ _FAILED_ALLOCATION = re.compile(
 )
 
 
+def processes() -> int:
+    """How many processes `torchrun` started, or 1."""
+    if "MASTER_ADDR" not in os.environ:
+        return 1
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
 def is_cpu(name: str) -> bool:
     """Whether to predict on the CPU. Importing torch to ask would take longer than most answers."""
     if name != "auto":
         return name == "cpu"
-    drivers = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd", "C:/Windows/System32/nvcuda.dll")
-    if not any(Path(driver).exists() for driver in drivers) or version("torch").endswith("+cpu"):
+    if not any(Path(driver).exists() for driver in _GPU_DRIVERS):
         return True
-    return choose_device(name).type == "cpu"
+    return version("torch").endswith("+cpu") or choose_device(name).type == "cpu"
 
 
 def choose_device(name: str) -> "torch.device":
     import torch
 
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+        name = _best_device()
     if name == "cuda":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+        name = _own_gpu()
     present = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
-    present += ["mps"] * torch.mps.is_available()
+    if torch.mps.is_available():
+        present.append("mps")
     if name not in present:
-        raise TadError(
-            f"There is no device {name} here. Give --device one of: {', '.join(present)}."
-        )
+        choices = ", ".join(present)
+        raise TadError(f"There is no device {name} here. Give `device=` one of: {choices}.")
     if name.startswith("cuda"):
+        if problem := _gpu_problem(name):
+            raise TadError(f'{problem} Or pass `device="cpu"`.')
         torch.cuda.set_device(name)
     return torch.device(name)
+
+
+def _own_gpu() -> str:
+    return f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+
+
+@cache  # so that its notice is given once
+def _best_device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        problem = _gpu_problem(_own_gpu())
+        if not problem or processes() > 1:  # one process cannot leave the others for the CPU
+            return "cuda"
+        log.warning(f"Using the CPU. {problem}")
+    elif torch.mps.is_available() and processes() == 1:  # torch shares no gradients on MPS
+        return "mps"
+    return "cpu"
+
+
+def _gpu_problem(name: str) -> str | None:
+    """Why torch cannot compute on this GPU. It lists even one that it has no kernels for."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=name).add(1).item()
+    except RuntimeError as error:
+        reason = str(error).strip().split("\n")[0]
+        remedy = "Install a build of torch that supports it."
+        if is_out_of_memory(error):
+            remedy = "Close the programs that use it."
+        return f"torch cannot compute on {name} ({reason}). {remedy}"
+    return None
 
 
 def mixed_precision(device: "torch.device") -> "torch.autocast":

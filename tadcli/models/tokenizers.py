@@ -14,6 +14,7 @@ from tadcli.text.tokens import PieceCache, Tokens
 from tadcli.text.words import words
 
 CHARACTERS_PER_TOKEN = 40  # more than any text needs; cutting there bounds the work on a huge post
+_TEXTS_AT_ONCE = 4096
 
 
 class TokenizerConfig(msgspec.Struct, frozen=True):
@@ -35,9 +36,8 @@ def clipped(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str
 
 
 def normalised(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str]:
-    return list(
-        map(NORMALISATIONS[tokenizer_config.normalisation], clipped(texts, tokenizer_config))
-    )
+    normalise = NORMALISATIONS[tokenizer_config.normalisation]
+    return [normalise(text) for text in clipped(texts, tokenizer_config)]
 
 
 class Subwords:
@@ -54,13 +54,15 @@ class Subwords:
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         plain = normalised(texts, self.tokenizer_config)
-        return Tokens.of(
-            [
-                post.ids or [0]  # a tokenizer without special tokens leaves an empty post empty
-                for start in range(0, len(plain), 4096)
-                for post in self.backend.encode_batch_fast(plain[start : start + 4096])
-            ]
-        )
+        posts = []
+        for start in range(0, len(plain), _TEXTS_AT_ONCE):
+            for post in self.backend.encode_batch_fast(plain[start : start + _TEXTS_AT_ONCE]):
+                posts.append(post.ids or [0])  # without special tokens, a post may be empty
+        return Tokens.of(posts)
+
+    def vocabulary_size(self) -> int:
+        """Without added tokens, for some of which published models have no embedding."""
+        return self.backend.get_vocab_size(with_added_tokens=False)
 
     def files(self) -> Files:
         return self._files
@@ -77,8 +79,12 @@ class PythonSubwords:
             for name, content in files.items():
                 Path(folder, Path(name).name).write_bytes(content)
             self.backend = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        if tokenizer_config.normalisation == "bertweet":
+        if tokenizer_config.normalisation.startswith("bertweet"):
             self.backend.normalization = True
+        if tokenizer_config.normalisation == "bertweet-2020":
+            from tadcli.text.emoji_names import bertweet_emoji_name
+
+            self.backend.demojizer = bertweet_emoji_name
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         limit = self.tokenizer_config.max_tokens
@@ -88,6 +94,9 @@ class PythonSubwords:
                 for text in normalised(texts, self.tokenizer_config)
             ]
         )
+
+    def vocabulary_size(self) -> int:
+        return self.backend.vocab_size
 
     def files(self) -> Files:
         return self._files
@@ -131,9 +140,12 @@ class Ngrams(_Listed):
     def __init__(self, tokenizer_config: TokenizerConfig, files: Files) -> None:
         super().__init__(tokenizer_config, files)
         self._is_word = np.array([not name.startswith("~") for name in self.names])
-        pairs = [(name.split(" "), i) for i, name in enumerate(self.names) if " " in name]
-        keyed = [(self.index[a] << 32 | self.index[b], i) for (a, b), i in pairs]
-        self._pair_keys, self._pair_ids = np.array(sorted([*keyed, (2**62, 0)])).T.copy()
+        pairs = [(2**62, 0)]  # above every key, so that each search ends on an entry
+        for number, name in enumerate(self.names):
+            if " " in name:
+                first, second = name.split(" ")
+                pairs.append((self.index[first] << 32 | self.index[second], number))
+        self._pair_keys, self._pair_ids = np.array(sorted(pairs)).T.copy()
 
     def _piece(self, piece: str) -> list[int]:
         index, ids = self.index, []
@@ -144,6 +156,7 @@ class Ngrams(_Listed):
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         tokens = self._encode(clipped(texts, self.tokenizer_config))
+        # Look up each word with the next, and put the known pairs between their two words.
         places = np.flatnonzero(self._is_word[tokens.ids])
         posts = np.searchsorted(tokens.offsets, places, "right") - 1
         sequence = tokens.ids[places].astype(np.int64)

@@ -22,4 +22,8 @@ def _bertweet(text: str) -> str:
     return " ".join(_MENTION.sub("@USER", _LINK.sub("HTTPURL", text)).split())
 
 
-NORMALISATIONS: dict[str, Callable[[str], str]] = {"short": _short, "bertweet": _bertweet}
+NORMALISATIONS: dict[str, Callable[[str], str]] = {
+    "short": _short,
+    "bertweet": _bertweet,  # of format 1: emoji get the names of the installed `emoji`
+    "bertweet-2020": _bertweet,  # emoji get the names that BERTweet was trained on
+}

@@ -191,7 +191,7 @@ def test_a_bad_line_is_named(tmp_path, line, message):
         ([], {}, "no posts"),
         ([1, 1, 1], {}, "nowhere to cut"),
         ([1, 2], {"cut": "2030-01-01"}, "within 2021-01-01"),
-        ([1, 2], {"cut": "soon"}, "--cut"),
+        ([1, 2], {"cut": "soon"}, "`cut=`"),
     ],
 )
 def test_a_cut_that_cannot_be_made_is_explained(hours, options, message):

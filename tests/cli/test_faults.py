@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -119,3 +120,9 @@ def test_control_characters_never_reach_the_terminal(tmp_path):
     assert "\x1b" not in sh("tadcli train", tmp_path, posts, status=1).stderr
     named = jsonl([{"text": "a", "split": "x", "id": "\x1b]0;title\x07"}])
     assert "\x1b" not in sh("tadcli train", tmp_path, named, status=1).stderr
+
+
+def test_what_needs_gensim_says_so(few_file, tmp_path):
+    code = "import sys; sys.modules['gensim'] = None; from tadcli.cli.main import main; main()"
+    command = f'{sys.executable} -c "{code}" train --encoder lstm {few_file}'
+    assert "needs gensim" in sh(command, tmp_path, status=1).stderr

@@ -1,10 +1,16 @@
+import json
+import threading
+import zlib
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
+import sentencepiece
 import torch
-from tiny import accuracy, save_encoder
-from transformers import AutoModel
+from shell import sh
+from tiny import WORDS, accuracy, save_encoder
+from transformers import AutoModel, BertTokenizer
 
 from tadcli.errors import TadError
 from tadcli.learning.methods import train
@@ -13,6 +19,8 @@ from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.models.runtime.onnx_bert import OnnxBert
 from tadcli.models.settings import ALL, Settings
+from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
+from tadcli.text.emoji_names import bertweet_emoji_name
 
 TEXTS = ["late again, the night train", "", "smooth ride " * 20, "zzqx 🙂", "what time"]
 
@@ -118,3 +126,104 @@ def test_a_folder_that_is_no_encoder_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "no-such-kind"}')
     with pytest.raises(TadError, match="Cannot load the encoder"):
         pretrained.start(str(tmp_path), Settings())
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("mobilebert", {"embedding_size": 16, "intra_bottleneck_size": 32}),
+        ("convbert", {"embedding_size": 32}),
+        ("fnet", {}),
+    ],
+)
+def test_a_post_gets_the_same_vector_in_any_batch(kind, config, tmp_path):
+    start = pretrained.start(save_encoder(kind, tmp_path, **config), Settings())
+    tokens = start.tokenizer([*TEXTS, "what train"])
+    encoder = encoder_class(start.architecture)(start.config, start.weights).eval()
+    with torch.no_grad():
+        assert np.allclose(encoder(tokens), reference(tmp_path, tokens), rtol=1e-3, atol=1e-3)
+
+
+def test_bertweet_reads_emoji_by_the_names_that_it_was_trained_on(tmp_path):
+    start = pretrained.start(save_encoder("bertweet", tmp_path), Settings())
+    format_1 = TokenizerConfig("python-subwords", 128, "bertweet")
+    older = open_tokenizer(format_1, start.tokenizer.files())
+    read = start.tokenizer.backend.normalizeTweet("😡 🚌 🇫 🥲")
+    assert read == ":pouting_face: :bus: :regional_indicator_symbol_letter_f: 🥲"
+    assert older.backend.normalizeTweet("😡") == ":enraged_face:"
+
+
+def test_every_emoji_has_its_name_of_release_0_6_0():
+    """The checksum is of what `emoji.demojize` gives in that release."""
+    codes = [*range(0x20, 0x3300), *range(0x1F000, 0x20000)]
+    names = " ".join(bertweet_emoji_name(chr(code)) for code in codes)
+    assert zlib.crc32(names.encode()) == 3770777621
+
+
+def test_a_tokenizer_that_comes_as_a_sentencepiece_file_loads(tmp_path):
+    save_encoder("deberta-v2", tmp_path)
+    for file in tmp_path.glob("tokenizer*"):
+        file.unlink()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(WORDS), model_prefix=tmp_path / "spm", vocab_size=60, minloglevel=2
+    )
+    tokenizer = pretrained.start(str(tmp_path), Settings()).tokenizer
+    assert tokenizer.backend.decode(tokenizer(["late train"]).ids.tolist()) == "late train"
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet", "deberta-v2", "bertweet"])
+def test_an_encoder_without_its_tokenizer_is_refused(kind, tmp_path):
+    save_encoder(kind, tmp_path)
+    for file in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
+        file.unlink()
+    with pytest.raises(TadError, match="tokenizer's files are missing"):
+        pretrained.start(str(tmp_path), Settings())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [([], "knows only 5 tokens"), (range(5000), "but its weights only")]
+)
+def test_a_tokenizer_that_does_not_fit_is_refused(words, message, tmp_path):
+    save_encoder("bert", tmp_path)
+    names = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *map(str, words)]
+    BertTokenizer(vocab={name: i for i, name in enumerate(names)}).save_pretrained(tmp_path)
+    with pytest.raises(TadError, match=message):
+        pretrained.start(str(tmp_path), Settings())
+
+
+@pytest.mark.parametrize("kind", ["bert", "mpnet"])
+@pytest.mark.parametrize(
+    "change", [{"num_hidden_layers": 3}, {"hidden_size": 64}, {"model_type": "albert"}]
+)
+def test_weights_that_do_not_fit_are_refused(kind, change, tmp_path):
+    save_encoder(kind, tmp_path)
+    file = tmp_path / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(TadError, match="weights do not fit"):
+        pretrained.start(str(tmp_path), Settings())
+
+
+def test_weights_saved_with_a_head_and_no_pooler_fit(tmp_path):
+    assert pretrained.start(save_encoder("mpnet", tmp_path, head=True), Settings()).width == 32
+
+
+def test_a_gated_model_gets_advice_to_log_in(few_file, tmp_path):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            self.end_headers()
+
+        do_HEAD = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        env = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": str(tmp_path),
+            "HF_HUB_OFFLINE": "0",
+            "NO_PROXY": "127.0.0.1",
+        }
+        done = sh(f"tadcli train --encoder a/gated {few_file}", tmp_path, status=1, env=env)
+        hub.shutdown()
+    assert "a/gated is a gated model" in done.stderr and "hf auth login" in done.stderr

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tadcli.errors import TadError
+from tadcli.errors import TadError, require_gensim
 from tadcli.models.encoders.base import (
     Encoder,
     Hyperparameters,
@@ -95,6 +95,7 @@ class Lstm(Encoder):
             new_rows = ((0, len(tokenizer.names) - len(table)), (0, 0))
             weights["words"] = np.pad(table, new_rows)
         else:
+            require_gensim("A new LSTM")
             source = settings.vectors
             vectors = _read_vectors(source) if source else _fit_vectors(texts, settings.seed)
             found = [i for i, word in enumerate(tokenizer.names) if word in vectors]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
@@ -26,13 +28,23 @@ class Transformer(Encoder):
 
         super().__init__(config, weights)
         # A configuration can name code to fetch, as a class or as a kernel. Neither is followed.
-        built = AutoConfig.for_model(
-            **{k: v for k, v in config.items() if "_implementation" not in k}
-        )
+        plain = {key: value for key, value in config.items() if "_implementation" not in key}
+        built = AutoConfig.for_model(**plain)
         self.net = auto_class(built).from_config(
             built, trust_remote_code=False, attn_implementation="eager", dtype="float32"
         )
         adopt(self, weights)
+        self._may_pad = self._ignores_padding()
+
+    @torch.no_grad()
+    def _ignores_padding(self) -> bool:
+        """Convolutions and Fourier transforms, as in ConvBERT and FNet, reach past the mask."""
+        posts = Tokens.of([range(8), range(16)])
+        self.eval()
+        alone = self._encode(posts.take(np.array([0])))
+        beside_longer = self._encode(posts)[:1]
+        self.train()
+        return bool((alone - beside_longer).abs().max() <= 1e-4 * alone.abs().max())
 
     def prepare(self, layers: int | None) -> Hyperparameters:
         depth = self.net.config.num_hidden_layers
@@ -46,12 +58,21 @@ class Transformer(Encoder):
 
     def _run(self, tokens: Tokens, **options: bool) -> tuple[Any, Tensor]:
         places, real = padded(tokens)
-        ids, mask = self.on_device(tokens.ids[places]).long(), self.on_device(real)
+        ids = self.on_device(tokens.ids[places]).long()
+        mask = self.on_device(real)
         return self.net(input_ids=ids, attention_mask=mask.long(), **options), mask
 
-    def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+    def _encode(self, tokens: Tokens) -> Tensor:
         output, mask = self._run(tokens)
         return self.mean_pool(output.last_hidden_state[mask], tokens)
+
+    def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+        if self._may_pad:
+            return self._encode(tokens)
+        lengths = tokens.lengths
+        groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+        vectors = torch.cat([self._encode(tokens.take(posts)) for posts in groups])
+        return vectors[np.argsort(np.concatenate(groups))]
 
     def attention(self, tokens: Tokens) -> Tensor | None:
         maps = getattr(self._run(tokens, output_attentions=True)[0], "attentions", None)

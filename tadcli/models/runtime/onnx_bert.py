@@ -6,12 +6,11 @@ depend on another. The graph is built from the weights: a model folder holds not
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy._core._multiarray_umath import __cpu_features__
 from onnx import TensorProto, helper
 
 from tadcli.models.store import Weights
@@ -19,21 +18,37 @@ from tadcli.text.tokens import Tokens
 
 _MICROSOFT = "com.microsoft"
 _MICROSOFT_OPS = ("DynamicQuantizeMatMul", "MultiHeadAttention", "Gelu")
-# Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which 7-bit weights cannot overflow.
-_WEIGHT_LIMIT = (
-    63 if __cpu_features__.get("SSE2") and not __cpu_features__.get("AVX512VNNI") else 127
-)
 
 
 def cores() -> int:
-    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+    chosen = os.environ.get("OMP_NUM_THREADS", "")
+    if chosen.isdigit():
         return max(1, int(chosen))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def largest_weight() -> int:
+    """127, or 63 where ONNX Runtime's int8 products overflow on the largest values.
+
+    Without VNNI, x86 adds pairs of products in 16 bits, which 7-bit weights cannot overflow.
+    """
+    width = 64
+    ones = np.ones((width, width), np.float32)
+    zeros = np.zeros(width, np.float32)
+    graph = _Graph({"probe.weight": ones, "probe.bias": zeros}, largest_weight=127)
+    session = graph.session(graph.linear("embedded", "probe"), width)
+    (sums,) = session.run(None, {"embedded": ones[None]})
+    return 127 if np.allclose(sums, width, rtol=0.01) else 63
 
 
 class _Graph:
-    def __init__(self, weights: Weights, epsilon: float, int8: bool) -> None:
-        self.weights, self.epsilon, self.int8 = weights, epsilon, int8
+    def __init__(self, weights: Weights, largest_weight: int | None) -> None:
+        """Weights are rounded to int8 up to `largest_weight`, or stay float32 if that is None."""
+        self.weights = weights
+        self.largest_weight = largest_weight
         self.nodes: list[Any] = []
         self.constants: dict[str, np.ndarray] = {}
 
@@ -49,15 +64,37 @@ class _Graph:
 
     def linear(self, x: str, name: str, rows: slice = slice(None)) -> str:
         weight, bias = self.weights[f"{name}.weight"][rows], self.weights[f"{name}.bias"][rows]
-        if not self.int8:
+        if self.largest_weight is None:
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _WEIGHT_LIMIT
-        small = np.rint(weight / scale[:, None]).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, small.T, scale, "", bias)
+        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / self.largest_weight
+        rounded = np.rint(weight / scale[:, None]).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", x, rounded.T, scale, "", bias)
 
-    def norm(self, x: str, name: str) -> str:
+    def norm(self, x: str, name: str, epsilon: float) -> str:
         gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return self.op("LayerNormalization", x, gain, bias, epsilon=self.epsilon)
+        return self.op("LayerNormalization", x, gain, bias, epsilon=epsilon)
+
+    def session(self, output: str, width: int) -> onnxruntime.InferenceSession:
+        """A session that computes `output` from the input "embedded"."""
+        graph = helper.make_graph(
+            self.nodes,
+            "bert",
+            [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, [1, None, width])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
+            [_placeholder(name, value) for name, value in self.constants.items()],
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would be planned anew for every length
+        # The graph is fused already, and the optimiser's SkipLayerNormalization is far slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in self.constants.values()]
+        options.add_external_initializers(list(self.constants), values)
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
 
 
 class OnnxBert:
@@ -67,42 +104,30 @@ class OnnxBert:
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
-        g, width = _Graph(self.weights, self.config["epsilon"], self.int8), self.width
-        x = g.norm("embedded", "norm")  # (1, tokens, width)
-        for layer in (f"layers.{i}" for i in range(self.config["depth"])):
-            qkv = [g.linear(x, f"{layer}.qkv", slice(i * width, (i + 1) * width)) for i in range(3)]
-            mixed = g.op("MultiHeadAttention", *qkv, num_heads=self.config["heads"])
-            x = g.norm(g.op("Add", x, g.linear(mixed, f"{layer}.mix")), f"{layer}.mix_norm")
-            inner = g.op("Gelu", g.linear(x, f"{layer}.up"))
-            x = g.norm(g.op("Add", x, g.linear(inner, f"{layer}.down")), f"{layer}.down_norm")
-        pooled = g.op("ReduceMean", x, axes=[1], keepdims=0)
+        graph = _Graph(self.weights, largest_weight() if self.int8 else None)
+        x = graph.norm("embedded", "norm", self.config["epsilon"])  # (1, tokens, width)
+        for number in range(self.config["depth"]):
+            x = self._add_layer(graph, x, f"layers.{number}")
+        pooled = graph.op("ReduceMean", x, axes=[1], keepdims=0)
+        return graph.session(pooled, self.width)
 
-        graph = helper.make_graph(
-            g.nodes,
-            "bert",
-            [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, [1, None, width])],
-            [helper.make_tensor_value_info(pooled, TensorProto.FLOAT, [1, width])],
-            [_placeholder(name, value) for name, value in g.constants.items()],
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would be planned anew for every length
-        # The graph is fused already, and the optimiser's SkipLayerNormalization is far slower.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in g.constants.values()]
-        options.add_external_initializers(list(g.constants), values)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-        return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+    def _add_layer(self, graph: _Graph, x: str, layer: str) -> str:
+        width, epsilon = self.width, self.config["epsilon"]
+        qkv = [graph.linear(x, f"{layer}.qkv", slice(i * width, (i + 1) * width)) for i in range(3)]
+        attended = graph.op("MultiHeadAttention", *qkv, num_heads=self.config["heads"])
+        x = graph.op("Add", x, graph.linear(attended, f"{layer}.mix"))
+        x = graph.norm(x, f"{layer}.mix_norm", epsilon)
+        inner = graph.op("Gelu", graph.linear(x, f"{layer}.up"))
+        x = graph.op("Add", x, graph.linear(inner, f"{layer}.down"))
+        return graph.norm(x, f"{layer}.down_norm", epsilon)
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         session, words, positions = self._session, self.weights["words"], self.weights["positions"]
 
         def encode(post: int) -> np.ndarray:
             ids = tokens[post]
-            return session.run(None, {"embedded": (words[ids] + positions[: len(ids)])[None]})[0]
+            embedded = words[ids] + positions[: len(ids)]
+            return session.run(None, {"embedded": embedded[None]})[0]
 
         order = np.argsort(-tokens.lengths)  # longest first, so that the cores finish together
         with ThreadPoolExecutor(cores()) as pool:

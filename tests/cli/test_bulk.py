@@ -1,11 +1,16 @@
 """Bulk prediction on a real local Ray."""
 
+import os
 import subprocess
 import sys
 import time
 
 import psutil
+import pytest
 from shell import ENV, jsonl, sh
+from tiny import ROOT
+
+from tadcli import bulk
 
 # Loaded by every Python process of the run. It records and refuses any address but the loopback.
 WATCH = """
@@ -41,7 +46,11 @@ def test_ray_gives_what_plain_predict_does_and_survives_a_killed_worker(
     for number in range(3):
         (tmp_path / f"{number}.jsonl").write_text(jsonl(drifting[number::3]) * 60)
     (tmp_path / "sitecustomize.py").write_text(WATCH)
-    watched = {"PYTHONPATH": str(tmp_path), "OUTSIDE": str(tmp_path / "outside")}
+    watched = {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
+        "OUTSIDE": str(tmp_path / "outside"),
+    }
+    watched["RAY_DATA_EXECUTION_NO_PROGRESS_TIMEOUT_S"] = "0.1"  # as if a file took half an hour
     plain = f"tadcli predict --model {linear_folder}"
     command = f"{plain} --output-dir out 0.jsonl 1.jsonl 2.jsonl"
     pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
@@ -70,3 +79,12 @@ def test_a_missing_extra_names_its_install_command(few_file, linear_folder, tmp_
         f'{sys.executable} -c "{code}" predict --model {linear_folder} --output-dir o {few_file}'
     )
     assert 'pip install ".[ray]"' in sh(command, tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("predicts_on_cpu", "files", "pool"),
+    [(True, 20, (8, 1, 0)), (True, 2, (2, 4, 0)), (False, 20, (1, 1, 1))],
+)
+def test_all_cores_work_unless_the_gpu_is_used(predicts_on_cpu, files, pool, monkeypatch):
+    monkeypatch.setattr(bulk, "is_cpu", lambda device: predicts_on_cpu)
+    assert bulk._plan_pool({"CPU": 8.0, "GPU": 1.0}, files, "auto", local=True) == pool

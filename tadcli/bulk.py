@@ -6,13 +6,13 @@ import site
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from glob import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
+import orjson
 
 from tadcli.errors import TadError, require_extra
+from tadcli.models.device import is_cpu
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log, track
@@ -26,11 +26,8 @@ class _Worker:
         self.predictor = Predictor.load(model, device, exact=exact)
 
     def __call__(self, job: dict[str, str]) -> dict[str, str]:
-        target = Path(job["target"])
-        for draft in target.parent.glob(f".{escape(target.name)}.*.part"):  # a killed worker's
-            draft.unlink(missing_ok=True)
         try:
-            with atomic_write(target) as stream:
+            with atomic_write(job["target"]) as stream:
                 for batch in Source(job["source"]).batches():
                     stream.write(dump_lines(self.predictor.annotate(batch)))
         except (TadError, OSError) as error:
@@ -53,24 +50,26 @@ def predict_files(
     """
     require_extra("ray", "ray")
     sources = list(dict.fromkeys(Path(file).absolute() for file in files))
-    root, name = os.path.commonpath([path.parent for path in sources]), Model.load(model).card.name
+    root = os.path.commonpath([path.parent for path in sources])
     targets = {source: Path(folder).absolute() / source.relative_to(root) for source in sources}
+    card = Model.load(model).card
     for target in targets.values():
         if target.exists() and not _receipt(target).exists():
             raise TadError(
-                f"{target} is not an earlier prediction. Give --output-dir a new folder."
+                f"{target} is not an earlier prediction. Give `output_dir=` a new folder."
             )
-    jobs = [
-        {"source": str(source), "target": str(target)}
-        for source, target in targets.items()
-        if _claim(source, target, [name, exact])
-    ]
-    problems = _run(jobs, (str(Path(model).resolve()), device, exact), address) if jobs else []
+    jobs = []
+    for source, target in targets.items():
+        if _claim(source, target, [card.name, exact]):
+            jobs.append({"source": str(source), "target": str(target)})
+    problems = []
+    if jobs:
+        if card.architecture == "linear":  # it never runs on a GPU
+            device = "cpu"
+        problems = _run(jobs, str(Path(model).resolve()), device, exact, address)
     log.info(f"Predicted {len(jobs) - len(problems)} files; {len(sources) - len(jobs)} were done.")
     if problems:
-        raise TadError(
-            "\n".join([*sorted(problems), "Mend these files and run the command again."])
-        )
+        raise TadError("\n".join([*sorted(problems), "Mend these files and run it again."]))
 
 
 def _receipt(target: Path) -> Path:
@@ -80,11 +79,11 @@ def _receipt(target: Path) -> Path:
 def _claim(source: Path, target: Path, how: list[Any]) -> bool:
     """Whether the file needs work: it has no output, or one from another model or content."""
     stat, receipt = source.stat(), _receipt(target)
-    wanted = msgspec.json.encode([*how, stat.st_size, stat.st_mtime_ns])
+    wanted = orjson.dumps([*how, stat.st_size, stat.st_mtime_ns])
     if target.exists() and receipt.read_bytes() == wanted:
         return False
     if target.exists() and target.samefile(source):
-        raise TadError(f"{source} would be its own output. Give --output-dir another folder.")
+        raise TadError(f"{source} would be its own output. Give `output_dir=` another folder.")
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     receipt.write_bytes(wanted)
@@ -117,28 +116,50 @@ def _private_ray() -> Iterator[None]:
             os.environ.update(before)
 
 
+class _Pool(NamedTuple):
+    workers: int
+    cores_each: int
+    gpus_each: int
+
+
+def _plan_pool(resources: dict[str, float], files: int, device: str, local: bool) -> _Pool:
+    cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0))
+    # Ray also counts GPUs that `predict` would not use, such as Apple's.
+    on_cpu = is_cpu(device) if local else device == "cpu"
+    if gpus and not on_cpu:
+        return _Pool(min(files, gpus), cores_each=1, gpus_each=1)
+    workers = max(1, min(files, cores))
+    cores_each = cores // workers if local else 1  # a cluster's cores lie on several machines
+    return _Pool(workers, cores_each, gpus_each=0)
+
+
 def _run(
-    jobs: list[dict[str, str]], worker: tuple[str, str, bool], address: str | None
+    jobs: list[dict[str, str]], model: str, device: str, exact: bool, address: str | None
 ) -> list[str]:
+    """Predict the jobs' files, and return what went wrong with any of them."""
     with nullcontext() if address else _private_ray():
         import ray.data
 
-        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         try:
-            ray.init(address or "local", include_dashboard=None if address else False, **quiet)
+            ray.init(
+                address or "local",
+                include_dashboard=None if address else False,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
             logging.getLogger("ray.data").setLevel(logging.ERROR)
-            ray.data.DataContext.get_current().enable_progress_bars = False
-            have = ray.cluster_resources()
-            unit = "GPU" if have.get("GPU") and worker[1] != "cpu" else "CPU"
+            context = ray.data.DataContext.get_current()
+            context.enable_progress_bars = False
+            context.execution_no_progress_timeout_s = -1  # Ray sees progress only between files
+            pool = _plan_pool(ray.cluster_resources(), len(jobs), device, local=not address)
             done = ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(
                 _Worker,
-                fn_constructor_args=worker,
+                fn_constructor_args=(model, device, exact),
                 compute=ray.data.ActorPoolStrategy(
-                    size=max(1, min(len(jobs), int(have.get(unit, 1)))),
-                    max_tasks_in_flight_per_actor=1,
+                    size=pool.workers, max_tasks_in_flight_per_actor=1
                 ),
-                num_cpus=1,
-                num_gpus=int(unit == "GPU"),
+                num_cpus=pool.cores_each,
+                num_gpus=pool.gpus_each,
             )
             problems = []
             with track("Predicting files", len(jobs)) as advance:
@@ -146,7 +167,7 @@ def _run(
                     problems += [str(problem) for problem in batch["problem"] if problem]
                     advance(1)
             return problems
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (ConnectionError, TimeoutError, ValueError, ray.exceptions.RayError) as error:
             reason = str(error).strip().split("\n")[-1]
             raise TadError(f"Ray failed: {reason}\nA rerun skips the finished files.") from None
         finally:
