@@ -1,11 +1,13 @@
 """Temperature scaling, and an estimate of accuracy without labels."""
 
+from collections.abc import Callable
+
 import msgspec
 import numpy as np
 
 from tadcli.models.task import Task
 
-_TEMPERATURES = 2 ** np.arange(-3.25, 5, 1 / 16)
+MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 32
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -28,11 +30,10 @@ def fit_temperature(task: Task, logits: np.ndarray, targets: np.ndarray) -> tupl
     smoothed = (1 - smoothing) * targets + smoothing / targets.shape[1]
 
     def loss(temperature: float) -> float:
-        probabilities = task.probabilities(logits.astype(np.float64) / temperature)
-        return -np.mean(np.sum(smoothed * np.log(probabilities + 1e-300), axis=1))
+        return task.log_loss(logits.astype(np.float64) / temperature, smoothed)
 
-    best = min(_TEMPERATURES, key=loss)
-    return float(best), float(loss(best))
+    best = _search_temperature(loss, MIN_TEMPERATURE)
+    return best, loss(best)
 
 
 def fit_seen_temperature(
@@ -45,4 +46,12 @@ def fit_seen_temperature(
         confidence = task.confidence(task.probabilities(logits / temperature), decisions)
         return abs(calibration.expected_accuracy(confidence).mean() - accuracy)
 
-    return float(min(_TEMPERATURES[_TEMPERATURES >= 1], key=miss))
+    return _search_temperature(miss, lowest=1)
+
+
+def _search_temperature(cost: Callable[[float], float], lowest: float) -> float:
+    from scipy.optimize import minimize_scalar  # `predict` need not wait for it
+
+    bounds = np.log([lowest, MAX_TEMPERATURE])
+    found = minimize_scalar(lambda log: cost(np.exp(log)), bounds=bounds, options={"xatol": 1e-3})
+    return float(np.exp(found.x))

@@ -44,6 +44,10 @@ class Task:
         """Eq. 6 for each post: the cross-entropy with its targets, which may be soft."""
         return -(targets * logits.log_softmax(dim=1)).sum(dim=1)
 
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        """The mean of `loss`, without torch."""
+        return float(-np.mean(np.sum(targets * np.log(softmax(logits) + 1e-300), axis=1)))
+
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """The softmax of Eq. 1."""
         return softmax(logits)
