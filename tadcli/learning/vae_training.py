@@ -16,21 +16,56 @@ from tadcli.models.seen import Seen
 from tadcli.models.settings import Settings
 from tadcli.models.store import Weights
 from tadcli.models.task import softmax
-from tadcli.models.topic_model import MAX_CHARACTERS, TopicCard, TopicModel, presence
+from tadcli.models.topic_model import TopicCard, TopicModel, presence
 from tadcli.models.topic_words import coherence, diversity, top_words
 from tadcli.models.vae import Vae
 from tadcli.progress import log, track
-from tadcli.text.vocabulary import Vocabulary
+from tadcli.records.keys import distinct_posts
+from tadcli.text.vocabulary import MIN_POSTS, Vocabulary
 from tadcli.text.words import content_words
 
 MAX_WORDS = 10_000
-EPOCHS, PATIENCE, RATE = 20, 1, 0.01
+EPOCHS, RATE = 20, 0.01
+MIN_POSTS_TO_HOLD_OUT = 1000  # a tenth of fewer could not show coherence
 
 
 def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
     """Training stops when the topics' words stop getting more coherent on held-out posts."""
-    posts = list(dict.fromkeys(text[:MAX_CHARACTERS] for text in texts))
-    least = int(np.clip(len(posts) // 2000, 2, 10))
+    words, bags = _count_words(texts)
+    random = np.random.default_rng(settings.seed)
+    order = random.permutation(bags.shape[0])
+    if len(order) >= MIN_POSTS_TO_HOLD_OUT:
+        held = len(order) // 10
+        train, val = bags[order[held:]], bags[order[:held]]
+    else:
+        train, val = bags[order], bags
+    count = min(settings.topics, *train.shape)
+    if count < settings.topics:
+        log.info(f"These posts can carry only {count} topics.")
+
+    torch.manual_seed(settings.seed)
+    vae = Vae(_start_from_nmf(train, count, settings.seed)).to(choose_device(settings.device))
+    optimiser = AdamW(vae.parameters(), settings.learning_rate or RATE)
+    batch_size = settings.batch_size or int(np.clip(len(order) // 50, 32, 512))
+    best: Weights = {}
+    best_score = -np.inf
+    with track("Fitting topics", settings.epochs or EPOCHS) as advance:
+        for _ in range(settings.epochs or EPOCHS):
+            _train_epoch(vae, optimiser, train[random.permutation(train.shape[0])], batch_size)
+            weights = {name: w.copy() for name, w in weights_of(vae).items()}
+            top = top_words(softmax(weights["topic_words"].T), train)
+            score = (1 + coherence(val, top)) * diversity(top)
+            if score <= best_score:
+                break
+            best, best_score = weights, score
+            advance(1)
+    return name_topics(TopicModel(TopicCard([], settings.seed), words, best, Seen.of(texts)), bags)
+
+
+def _count_words(texts: Sequence[str]) -> tuple[list[str], csr_array]:
+    """The common words, and the bag of each distinct post that holds any."""
+    posts = distinct_posts(texts)
+    least = int(np.clip(len(posts) // 2000, MIN_POSTS, 10))
     everything = Vocabulary(split=content_words, grow=True)
     bags = presence(everything, posts)
     words, chosen = everything.common(bags, least, MAX_WORDS)
@@ -40,39 +75,16 @@ def fit_topics(texts: Sequence[str], settings: Settings) -> TopicModel:
             "are left out. Give more posts."
         )
     bags = bags[:, chosen].sorted_indices()
-    bags = bags[np.flatnonzero(np.diff(bags.indptr))]
-    random = np.random.default_rng(settings.seed)
-    order = random.permutation(bags.shape[0])
-    held = len(order) // 10 if len(order) >= 1000 else 0  # fewer could not show coherence
-    fitted, judged = bags[order[held:]], bags[order[:held]] if held else bags
-    count = min(settings.topics, *fitted.shape)
-    if count < settings.topics:
-        log.info(f"These posts can carry only {count} topics.")
+    return words, bags[np.flatnonzero(np.diff(bags.indptr))]
 
-    torch.manual_seed(settings.seed)
-    vae = Vae(_start_from_nmf(fitted, count, settings.seed)).to(choose_device(settings.device))
-    optimiser = AdamW(vae.parameters(), settings.learning_rate or RATE)
-    size = settings.batch_size or int(np.clip(len(order) // 50, 32, 512))
-    best: Weights = {}
-    scores: list[float] = []
-    with track("Fitting topics", settings.epochs or EPOCHS) as advance:
-        for epoch in range(settings.epochs or EPOCHS):
-            shuffled = random.permutation(fitted.shape[0])
-            for start in range(0, len(shuffled), size):
-                loss = vae(fitted[shuffled[start : start + size]])[1]
-                if not loss.isfinite():
-                    raise TadError("The VAE's loss turned to NaN. Lower `learning_rate=`.")
-                loss.backward()
-                optimiser.step()
-            weights = {name: w.copy() for name, w in weights_of(vae).items()}
-            top = top_words(softmax(weights["topic_words"].T), fitted)
-            scores.append((1 + coherence(judged, top)) * diversity(top))
-            if np.argmax(scores) == epoch:
-                best = weights
-            elif epoch - np.argmax(scores) >= PATIENCE:
-                break
-            advance(1)
-    return name_topics(TopicModel(TopicCard([], settings.seed), words, best, Seen.of(texts)), bags)
+
+def _train_epoch(vae: Vae, optimiser: AdamW, bags: csr_array, batch_size: int) -> None:
+    for start in range(0, bags.shape[0], batch_size):
+        _, loss = vae(bags[start : start + batch_size])
+        if not loss.isfinite():
+            raise TadError("The VAE's loss turned to NaN. Lower `learning_rate=`.")
+        loss.backward()
+        optimiser.step()
 
 
 def name_topics(topics: TopicModel, bags: csr_array) -> TopicModel:

@@ -42,6 +42,14 @@ def post_keys(texts: Iterable[str]) -> np.ndarray:
     return np.fromiter(map(post_key, texts), np.uint64)
 
 
+def distinct_posts(texts: Iterable[str]) -> list[str]:
+    """The first copy of each post."""
+    first: dict[int, str] = {}
+    for text in texts:
+        first.setdefault(post_key(text), text)
+    return list(first.values())
+
+
 def uniform(keys: Any, seed: int) -> Any:
     """A number in [0, 1) for a key, or for each key of an array, by SplitMix64.
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Splitter = Callable[[str], list[str]]
 
+MIN_POSTS = 2  # a saved vocabulary with the words of a single post would give that post away
+
 
 class Vocabulary:
     """Turns posts into word numbers. Unknown words are skipped, or added if it may `grow`."""
@@ -20,12 +22,15 @@ class Vocabulary:
     def __init__(
         self, known: Iterable[str] = (), *, split: Splitter = words, grow: bool = False
     ) -> None:
-        index = self.index = {word: number for number, word in enumerate(known)}
-        self.encode: Callable[[Iterable[str]], Tokens] = PieceCache(
-            (lambda piece: [index.setdefault(word, len(index)) for word in split(piece)])
-            if grow
-            else (lambda piece: [index[word] for word in split(piece) if word in index])
-        )
+        self.index = {word: number for number, word in enumerate(known)}
+        self._split, self._grow = split, grow
+        self.encode: Callable[[Iterable[str]], Tokens] = PieceCache(self._encode_piece)
+
+    def _encode_piece(self, piece: str) -> list[int]:
+        index = self.index
+        if self._grow:
+            return [index.setdefault(word, len(index)) for word in self._split(piece)]
+        return [index[word] for word in self._split(piece) if word in index]
 
     def __len__(self) -> int:
         return len(self.index)
@@ -43,8 +48,10 @@ class Vocabulary:
         self, counts: "csr_array", min_posts: int, limit: int | None
     ) -> tuple[list[str], np.ndarray]:
         """The words in at least `min_posts` of these bags, commonest first, and their numbers."""
-        chosen = commonest(np.bincount(counts.indices, minlength=len(self)), min_posts, limit)
         known = self.words
+        chosen = commonest(
+            known, np.bincount(counts.indices, minlength=len(self)), min_posts, limit
+        )
         return [known[i] for i in chosen], chosen
 
 
@@ -58,15 +65,17 @@ def bags(tokens: Tokens, width: int) -> "csr_array":
     return counts
 
 
-def common_words(
-    texts: Sequence[str], *, split: Splitter = words, min_posts: int = 1, limit: int | None = None
-) -> list[str]:
-    """The words that occur in at least `min_posts` posts, commonest first."""
+def common_words(texts: Sequence[str], limit: int, split: Splitter = words) -> list[str]:
+    """The words that several posts hold, commonest first."""
     everything = Vocabulary(split=split, grow=True)
-    return everything.common(everything.count(texts), min_posts, limit)[0]
+    return everything.common(everything.count(texts), MIN_POSTS, limit)[0]
 
 
-def commonest(counts: np.ndarray, least: int, limit: int | None) -> np.ndarray:
-    """The places of the highest counts, highest first."""
-    order = np.argsort(-counts, kind="stable")[:limit]
-    return order[counts[order] >= least]
+def commonest(
+    names: Sequence[str], counts: np.ndarray, least: int, limit: int | None
+) -> np.ndarray:
+    """The places of the highest counts. Ties go by name, as their order of arrival spells posts."""
+    places = np.flatnonzero(counts >= least).tolist()
+    places.sort(key=names.__getitem__)
+    by_name = np.array(places, np.int64)
+    return by_name[np.argsort(-counts[by_name], kind="stable")[:limit]]

@@ -7,9 +7,11 @@ import pytest
 from shell import parse, sh
 
 from tadcli.errors import TadError
+from tadcli.learning.methods import adapt
 from tadcli.models import store
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
+from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -134,3 +136,14 @@ def test_a_second_run_cannot_take_a_folder_in_use(few_file, linear_model, tmp_pa
         linear_model.save(tmp_path / "model")
     assert "Another run is saving" in second.stderr
     assert Model.load(tmp_path / "model").card == linear_model.card
+
+
+@pytest.mark.parametrize("encoder", ["linear", "lstm"])
+def test_a_saved_model_spells_out_no_single_post(encoder, few):
+    secret = "ring ottoline on 5550147 ring ottoline"
+    copies = [{"text": f"{secret} https://a.example/{i}", "label": "praise"} for i in range(3)]
+    history = [{"text": r["text"], "label": r["label"], "split": r["split"]} for r in few]
+    model = adapt(history + copies, "spv", Settings(encoder, epochs=1, topics=4))
+    assert not any(b"otto" in content or b"5550" in content for content in model.files().values())
+    names = model.members[0].tokenizer.names
+    assert names == sorted(names)

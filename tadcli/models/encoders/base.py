@@ -87,6 +87,12 @@ def weights_of(module: nn.Module) -> Weights:
     return {name: value.cpu().contiguous().numpy() for name, value in module.state_dict().items()}
 
 
+def copy_rows(table: np.ndarray, names: list[str], old: np.ndarray, old_names: list[str]) -> None:
+    """Copy each row of an old table to its name's place in a table of a larger vocabulary."""
+    places = {name: place for place, name in enumerate(names)}
+    table[[places[name] for name in old_names], : old.shape[1]] = old
+
+
 def padded(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     """Where each place of a (posts, longest) grid finds its token, and whether it has one."""
     places = np.arange(max(1, tokens.lengths.max()))

@@ -1,5 +1,6 @@
 """Logistic regression on TF-IDF of words, word pairs and letter grams."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,14 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tadcli.errors import TadError
-from tadcli.models.encoders.base import Encoder, Hyperparameters, InitialWeights, adopt
+from tadcli.models.encoders.base import Encoder, Hyperparameters, InitialWeights, adopt, copy_rows
 from tadcli.models.member import Member
 from tadcli.models.runtime.linear import tf_idf
 from tadcli.models.settings import Settings
 from tadcli.models.store import Weights
 from tadcli.models.tokenizers import Ngrams, TokenizerConfig, clipped, letter_grams, vocabulary_of
+from tadcli.records.keys import distinct_posts
 from tadcli.text.tokens import Tokens
-from tadcli.text.vocabulary import Vocabulary, bags, common_words, commonest
+from tadcli.text.vocabulary import MIN_POSTS, Vocabulary, bags, common_words, commonest
 from tadcli.text.words import words
 
 MAX_OF_EACH = 60_000  # words, pairs and letter grams that one training run may add
@@ -24,13 +26,18 @@ SAMPLE = 100_000  # posts that decide the vocabulary
 
 
 def _common_pairs(texts: Sequence[str], known: list[str]) -> list[str]:
-    vocabulary = Vocabulary(known, grow=True)
-    tokens = vocabulary.encode(texts)
+    """The pairs of neighbouring known words that several posts hold."""
+    tokens = Vocabulary(known, grow=True).encode(texts)
     first, second = tokens.ids[:-1].astype(np.int64), tokens.ids[1:]
     usable = (tokens.positions[1:] > 0) & (np.maximum(first, second) < len(known))
-    keys, counts = np.unique((first << 32 | second)[usable], return_counts=True)
-    chosen = keys[commonest(counts, 2, MAX_OF_EACH)].tolist()
-    return [f"{known[key >> 32]} {known[key & 0xFFFFFFFF]}" for key in chosen]
+    pairs, pair_numbers = np.unique((first * len(known) + second)[usable], return_inverse=True)
+    once_a_post = np.unique(tokens.owners[1:][usable] * len(pairs) + pair_numbers)
+    counts = np.bincount(once_a_post % len(pairs), minlength=len(pairs))
+    common = counts >= MIN_POSTS
+    names = [
+        f"{known[a]} {known[b]}" for a, b in zip(*np.divmod(pairs[common], len(known)), strict=True)
+    ]
+    return [names[place] for place in commonest(names, counts[common], MIN_POSTS, MAX_OF_EACH)]
 
 
 def _grams(piece: str) -> list[str]:
@@ -51,27 +58,23 @@ class Linear(Encoder):
     def start(
         settings: Settings, texts: Sequence[str], classes: int, base: Member | None
     ) -> InitialWeights:
-        tokenizer_config = (
-            base.card.tokenizer if base else TokenizerConfig("ngrams", settings.max_tokens)
-        )
-        texts = clipped(texts[:: -(-len(texts) // SAMPLE)], tokenizer_config)
-        known = common_words(texts, limit=MAX_OF_EACH)
-        if not known:
-            raise TadError("The posts hold no words to learn from, only links or mentions.")
-        grams = common_words(texts, split=_grams, min_posts=2, limit=MAX_OF_EACH)
-        names = [*vocabulary_of(base.tokenizer if base else None), *known, *grams]
-        tokenizer = Ngrams(tokenizer_config, Ngrams.listing(names + _common_pairs(texts, known)))
+        config = base.card.tokenizer if base else TokenizerConfig("ngrams", settings.max_tokens)
+        texts = distinct_posts(clipped(texts[:: math.ceil(len(texts) / SAMPLE)], config))
+        old_names = vocabulary_of(base.tokenizer if base else None)
+        known = common_words(texts, MAX_OF_EACH)
+        grams = common_words(texts, MAX_OF_EACH, _grams)
+        names = {*old_names, *known, *grams, *_common_pairs(texts, known)}
+        if not names:
+            raise TadError("No word occurs in two posts, so there is no vocabulary. Add posts.")
+        tokenizer = Ngrams(config, Ngrams.listing(sorted(names)))
         size = len(tokenizer.names)
         posts = np.bincount(bags(tokenizer(texts), size).indices, minlength=size)
         idf = (1 + np.log((1 + len(texts)) / (1 + posts))).astype(np.float32)
         idf[0] = 0  # unknown words
         weight = np.zeros((size, classes), np.float32)
         if base:
-            old = base.weights["encoder.weight"]
-            weight[: len(old), : old.shape[1]] = old
-        return InitialWeights(
-            "linear", tokenizer_config, tokenizer, {}, {"weight": weight, "idf": idf}, None
-        )
+            copy_rows(weight, tokenizer.names, base.weights["encoder.weight"], old_names)
+        return InitialWeights("linear", config, tokenizer, {}, {"weight": weight, "idf": idf}, None)
 
     def prepare(self, layers: int | None) -> Hyperparameters:
         # So large an epsilon keeps Adam from trusting rare words, much as an L2 penalty would.

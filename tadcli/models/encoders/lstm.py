@@ -17,6 +17,7 @@ from tadcli.models.encoders.base import (
     Hyperparameters,
     InitialWeights,
     adopt,
+    copy_rows,
     padded,
     weights_of,
 )
@@ -24,6 +25,7 @@ from tadcli.models.member import Member
 from tadcli.models.settings import Settings
 from tadcli.models.store import Weights, nested, within
 from tadcli.models.tokenizers import TokenizerConfig, Words, clipped, vocabulary_of
+from tadcli.records.keys import distinct_posts
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import common_words
 from tadcli.text.words import words
@@ -40,9 +42,8 @@ def _read_vectors(source: str) -> Any:
     try:
         if not Path(source).is_file():
             with redirect_stdout(stderr):  # gensim draws its progress on standard output
-                return KeyedVectors.load_word2vec_format(
-                    path := downloader.load(source, return_path=True), binary="word2vec-" in path
-                )
+                path = downloader.load(source, return_path=True)
+            return KeyedVectors.load_word2vec_format(path, binary="word2vec-" in path)
         with utils.open(source, "rb") as stream:
             header = stream.readline().split()
         return KeyedVectors.load_word2vec_format(
@@ -50,7 +51,7 @@ def _read_vectors(source: str) -> Any:
         )
     except (OSError, ValueError, EOFError) as error:
         raise TadError(
-            f"Cannot read the vectors {source} ({error}). Give --vectors a GloVe or word2vec "
+            f"Cannot read the vectors {source} ({error}). Give `vectors=` a GloVe or word2vec "
             "file, or leave it out to fit vectors on the training text."
         ) from None
 
@@ -68,6 +69,23 @@ def _recurrent(width: int) -> nn.LSTM:
     return nn.LSTM(width, HIDDEN, batch_first=True)
 
 
+def _initial_weights(names: list[str], texts: Sequence[str], settings: Settings) -> Weights:
+    require_gensim("A new LSTM")
+    source = settings.vectors
+    vectors = _read_vectors(source) if source else _fit_vectors(texts, settings.seed)
+    found = [place for place, word in enumerate(names) if word in vectors]
+    if not found:
+        raise TadError(f"The vectors {source} hold none of the posts' words.")
+    rows = vectors[[names[place] for place in found]]
+    rows = rows - rows.mean(axis=0)
+    table = np.zeros((len(names), vectors.vector_size), np.float32)
+    table[found] = 0.5 * rows / (rows.std() + 1e-9)
+    weights = {"words": table}
+    for direction in ("ahead", "behind"):
+        weights |= nested(direction, weights_of(_recurrent(vectors.vector_size)))
+    return weights
+
+
 class Lstm(Encoder):
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
         super().__init__(config, weights)
@@ -79,36 +97,22 @@ class Lstm(Encoder):
     def start(
         settings: Settings, texts: Sequence[str], classes: int, base: Member | None
     ) -> InitialWeights:
-        tokenizer_config = (
-            base.card.tokenizer if base else TokenizerConfig("words", settings.max_tokens)
-        )
-        texts = clipped(texts, tokenizer_config)
-        known = common_words(texts, min_posts=1 if settings.vectors else 2, limit=MAX_WORDS)
-        if not known:
+        config = base.card.tokenizer if base else TokenizerConfig("words", settings.max_tokens)
+        texts = distinct_posts(clipped(texts, config))
+        old_names = vocabulary_of(base.tokenizer if base else None)
+        names = {*old_names, *common_words(texts, MAX_WORDS)}
+        if not names:
             raise TadError("No word occurs in two posts, so the LSTM has no vocabulary.")
-        tokenizer = Words(
-            tokenizer_config, Words.listing(vocabulary_of(base.tokenizer if base else None) + known)
-        )
+        tokenizer = Words(config, Words.listing(sorted(names)))
         if base:
             weights = within("encoder", base.weights)
-            table = weights["words"]
-            new_rows = ((0, len(tokenizer.names) - len(table)), (0, 0))
-            weights["words"] = np.pad(table, new_rows)
+            table = np.zeros((len(tokenizer.names), weights["words"].shape[1]), np.float32)
+            copy_rows(table, tokenizer.names, weights["words"], old_names)
+            weights["words"] = table
         else:
-            require_gensim("A new LSTM")
-            source = settings.vectors
-            vectors = _read_vectors(source) if source else _fit_vectors(texts, settings.seed)
-            found = [i for i, word in enumerate(tokenizer.names) if word in vectors]
-            if not found:
-                raise TadError(f"The vectors {source} hold none of the posts' words.")
-            rows = vectors[[tokenizer.names[i] for i in found]]
-            rows = rows - rows.mean(axis=0)
-            table = np.zeros((len(tokenizer.names), vectors.vector_size), np.float32)
-            table[found] = 0.5 * rows / (rows.std() + 1e-9)
-            weights = {"words": table}
-            for direction in ("ahead", "behind"):
-                weights |= nested(direction, weights_of(_recurrent(vectors.vector_size)))
-        return InitialWeights("lstm", tokenizer_config, tokenizer, {}, weights, 2 * HIDDEN)
+            weights = _initial_weights(tokenizer.names, texts, settings)
+        return InitialWeights("lstm", config, tokenizer, {}, weights, 2 * HIDDEN)
+>>>>>>> 11a38df (Keep the words of a single post out of saved vocabularies)
 
     def prepare(self, layers: int | None) -> Hyperparameters:
         return Hyperparameters(epochs=6, batch_size=32, learning_rate=4e-3)
