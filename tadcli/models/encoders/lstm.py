@@ -112,7 +112,6 @@ class Lstm(Encoder):
         else:
             weights = _initial_weights(tokenizer.names, texts, settings)
         return InitialWeights("lstm", config, tokenizer, {}, weights, 2 * HIDDEN)
->>>>>>> 11a38df (Keep the words of a single post out of saved vocabularies)
 
     def prepare(self, layers: int | None) -> Hyperparameters:
         return Hyperparameters(epochs=6, batch_size=32, learning_rate=4e-3)
