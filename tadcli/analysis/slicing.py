@@ -133,13 +133,12 @@ def slice_records(
 
 def _clear_derived_fields(record: Record) -> Record:
     """What tadcli derived from an earlier cut goes. A user's fields of the same names stay."""
-    derived: list[str] = []
     if predicted_by_tadcli(record):
-        derived += [*PREDICTION_FIELDS, "pseudo_label"]
+        for field in (*PREDICTION_FIELDS, "pseudo_label"):
+            record.pop(field, None)
     if record.get("split") in SPLITS and _SLICE_NAME.fullmatch(str(record.get("slice"))):
-        derived += ["slice", "split"]
-    for field in derived:
-        record.pop(field, None)
+        del record["slice"], record["split"]
+        return record
     return set_aside(record, ("slice", "split"))
 
 

@@ -3,14 +3,16 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from tadcli.errors import TadError
 
-DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+# orjson turns an integer beyond 64 bits into a float. It has 20 digits, or a minus and 19.
+_AS_ZEROS = bytes.maketrans(b"-123456789", b"0000000000")
+_LONG_INTEGER = b"0" * 20
 
 # JSON allows these raw, but a terminal obeys them, and some readers take them for line ends.
 # A pattern that starts with a fixed byte is many times faster than one with alternatives.
@@ -25,29 +27,26 @@ def loads(data: bytes) -> Any:
 
     Raises ValueError with the reason.
     """
-    return parser_for(data)(data)
-
-
-def parser_for(data: bytes) -> Callable[[bytes], Any]:
-    """`loads` for any part of this data, which is searched for long integers only once."""
-    # orjson turns an integer beyond 64 bits into a float without saying so.
-    shapes = data.translate(DIGITS_AS_ZEROS)
-    if b"0" * 20 in shapes or b"-" + b"0" * 19 in shapes:
-        return _load_long_integers
-    return _load
-
-
-def _load(data: bytes) -> Any:
-    try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return _load_leniently(data)
-
-
-def _load_long_integers(data: bytes) -> Any:
-    if parser_for(data) is _load:
-        return _load(data)
+    if not _may_hold_long_integer(data):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
     return _load_leniently(data)
+
+
+def load_clean_lines(data: bytes) -> list[Any] | None:
+    """The value of each line, fast. None if any line is blank, damaged or needs `loads`."""
+    if _may_hold_long_integer(data):
+        return None
+    try:
+        return list(map(orjson.loads, data.removesuffix(b"\n").split(b"\n")))
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _may_hold_long_integer(data: bytes) -> bool:
+    return _LONG_INTEGER in data.translate(_AS_ZEROS)
 
 
 def _load_leniently(data: bytes) -> Any:

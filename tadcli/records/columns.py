@@ -13,7 +13,7 @@ import numpy as np
 
 from tadcli.errors import InputError, TadError
 from tadcli.progress import track
-from tadcli.records.codec import DIGITS_AS_ZEROS, dump_lines
+from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile, blocks_of
 from tadcli.records.jsonl import Block
 from tadcli.records.record import LabelMerger, Record, clean_label
@@ -24,6 +24,7 @@ NO_TIME = np.iinfo(np.int64).min
 DAY = 86_400_000_000
 
 _MICROSECOND = timedelta(microseconds=1)
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Fields(msgspec.Struct, gc=False, kw_only=True):
@@ -70,7 +71,7 @@ class Columns(Generic[F]):
         self._decode = msgspec.json.Decoder(shape).decode
         fields = msgspec.structs.fields(shape)
         self._require = [field.name for field in fields if field.required]
-        self._wanted = [field.name for field in fields if field.type is not msgspec.UnsetType]
+        self._unset = {field.name for field in fields if field.type is msgspec.UnsetType}
         self._rewrite = rewrite
         self._day_first = day_first
         self._orders: dict[str, DayOrder] = {}
@@ -103,7 +104,9 @@ class Columns(Generic[F]):
         for number, record in block.numbered(self._require):
             if self._rewrite:
                 record = self._rewrite(record)
-            wanted = {name: record[name] for name in self._wanted if name in record}
+            wanted = record
+            if not self._unset.isdisjoint(record):
+                wanted = {name: record[name] for name in record.keys() - self._unset}
             try:
                 posts.append(msgspec.convert(wanted, self._shape, strict=False))
             except msgspec.ValidationError as error:
@@ -171,7 +174,7 @@ def plain_times(values: Sequence[Any]) -> np.ndarray | None:
     """Microseconds since 1970 if every value is spelled as `format_time` would, else None."""
     try:
         joined = ",".join([*values, ""]).encode()
-        shapes = joined.translate(DIGITS_AS_ZEROS)
+        shapes = joined.translate(_DIGITS_AS_ZEROS)
         if b"." in joined and b"000Z" not in joined:
             shapes = shapes.replace(b".000Z", b"Z").replace(b".000000Z", b"Z")
         if shapes != b"0000-00-00T00:00:00Z," * len(values) or b"0000-" in joined:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, cast
 
 from tadcli.errors import InputError, TadError, UpstreamError
 from tadcli.progress import log
-from tadcli.records.codec import parser_for
+from tadcli.records.codec import load_clean_lines, loads
 from tadcli.records.lines import BLOCK_BYTES, numbered_chunks, read_chunks
 from tadcli.records.record import Record
 
@@ -34,27 +34,30 @@ class Block:
 
         A line that is not JSON gives a ValueError with the reason in place of its value.
         """
-        parse = parser_for(self.data)
+        values = load_clean_lines(self.data)
+        if values is None:
+            return self._values_one_by_one()
+        return enumerate(values, self.first_line)
+
+    def _values_one_by_one(self) -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(self.data.split(b"\n"), self.first_line):
             line = line.removeprefix(codecs.BOM_UTF8)
             if not line or line.isspace():
                 continue
             try:
-                yield number, parse(line)
+                yield number, loads(line)
             except ValueError as error:
                 yield number, error
 
     def numbered(self, require: Sequence[str] = ()) -> Iterator[tuple[int, Record]]:
         """Each record with its line number. The fields in `require` must be present."""
         for number, value in self.values():
-            if type(value) is dict:
-                if "_tadcli" in value:
-                    raise self._earlier_failure(number)
-                if "text" not in value and "text" in require:
-                    self.refuse_row(number, value)
+            if type(value) is dict and "_tadcli" in value:
+                raise self._earlier_failure(number)
             try:
                 yield number, _checked(value, require)
             except ValueError as error:
+                self.refuse_row(number, value)
                 raise InputError(
                     self.file,
                     number,
@@ -89,7 +92,7 @@ def _checked(record: Any, require: Sequence[str]) -> Record:
         if isinstance(record["text"], list | dict):
             raise ValueError('"text" is not a string')
         record["text"] = str(record["text"])
-    if isinstance(record.get("label"), list | dict):
+    if type(record.get("label")) in (list, dict):
         raise ValueError('"label" is not a single class')
     return record
 

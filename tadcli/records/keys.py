@@ -5,7 +5,9 @@ Saved models hold these keys, so their definition is part of the model format.
 
 import re
 import unicodedata
+from array import array
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ from xxhash import xxh3_64_intdigest
 
 from tadcli.text.patterns import LINK, MASKED_LINK, MENTION
 
+_START = b"\xff"  # marks each post of a batch, since no UTF-8 holds this byte
 _LINK = re.compile(f"{LINK}|{MASKED_LINK.lower()}".encode())
 _MENTION = re.compile(MENTION.encode())
-_RETWEET = re.compile(rf"\s*rt\s+{MENTION}:?".encode())
+_RETWEET = re.compile(_START + rf"\s*rt\s+{MENTION}:?".encode())
 _SPACES = bytes(code for code in range(128) if chr(code).isspace())
+_TEXTS_AT_ONCE = 1024
 _64_BITS = 2**64 - 1
 
 
@@ -25,29 +29,35 @@ def post_key(text: str) -> int:
 
     Links, mentions, a retweet's prefix, letter case, spacing and Unicode form make no difference.
     """
-    if text.isascii():
-        plain = text.encode().lower()
-    else:
-        folded = unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", "")
-        plain = " ".join(folded.split()).encode(errors="replace")
-    plain = _LINK.sub(b"", plain)
-    if b"@" in plain:
-        if prefix := _RETWEET.match(plain):
-            plain = plain[prefix.end() :]
-        plain = _MENTION.sub(b"", plain)
-    return xxh3_64_intdigest(plain.translate(None, _SPACES))
+    return xxh3_64_intdigest(_strip(_START + _fold(text))[1:])
 
 
 def post_keys(texts: Iterable[str]) -> np.ndarray:
-    return np.fromiter(map(post_key, texts), np.uint64)
+    """The key of each text. The patterns run once for a batch, which is faster."""
+    remaining = iter(texts)
+    keys = array("Q")
+    while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+        joined = _START + _START.join(map(_fold, batch))
+        keys.extend(map(xxh3_64_intdigest, _strip(joined).split(_START)[1:]))
+    return np.array(keys, np.uint64)
 
 
-def distinct_posts(texts: Iterable[str]) -> list[str]:
-    """The first copy of each post."""
-    first: dict[int, str] = {}
-    for text in texts:
-        first.setdefault(post_key(text), text)
-    return list(first.values())
+def _fold(text: str) -> bytes:
+    """UTF-8 in one letter case and one Unicode form."""
+    if text.isascii():
+        return text.encode().lower()
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", "")
+    if not folded.isprintable():
+        folded = " ".join(folded.split())
+    return folded.encode(errors="replace")
+
+
+def _strip(posts: bytes) -> bytes:
+    posts = _LINK.sub(b"", posts)
+    if b"@" in posts:
+        posts = _RETWEET.sub(_START, posts)
+        posts = _MENTION.sub(b"", posts)
+    return posts.translate(None, _SPACES)
 
 
 def uniform(keys: Any, seed: int) -> Any:

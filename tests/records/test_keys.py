@@ -51,3 +51,11 @@ def test_copies_that_differ_in_a_link_are_one_post_to_slice_and_collect():
     splits = {(post["text"].split()[1], post["split"]) for post in sliced if post["slice"] == "t0"}
     assert len(splits) == 50
     assert len(parse(sh("tadcli collect --no-duplicates", stdin=posts).stdout)) == 50
+
+
+PIECES = ["RT ", "@a", ":", " ", "\n", "\x85", "https://a.example", "ÿ", "\ud83d", "\0", "word"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join)))
+def test_a_key_never_depends_on_the_posts_beside_it(texts):
+    assert post_keys(texts).tolist() == [post_key(text) for text in texts]
