@@ -42,6 +42,14 @@ def post_keys(texts: Iterable[str]) -> np.ndarray:
     return np.array(keys, np.uint64)
 
 
+def distinct_posts(texts: Iterable[str]) -> list[str]:
+    """The first copy of each post."""
+    first: dict[int, str] = {}
+    for text in texts:
+        first.setdefault(post_key(text), text)
+    return list(first.values())
+
+
 def _fold(text: str) -> bytes:
     """UTF-8 in one letter case and one Unicode form."""
     if text.isascii():
