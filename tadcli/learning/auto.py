@@ -63,13 +63,14 @@ def _teach(run: Run, supervised: Model, posts: Sequence[NewerPost]) -> np.ndarra
     task, weight = run.task, _linear_weight(supervised)
 
     def average(linear: Model, chunk: Sequence[NewerPost]) -> np.ndarray:
-        first = model_teacher(supervised, task)(chunk)
-        return (first + weight * model_teacher(linear, task)(chunk)) / (1 + weight)
+        first = model_teacher(supervised)(chunk)
+        return (first + weight * model_teacher(linear)(chunk)) / (1 + weight)
 
     linear = _train_linear(run, run.gold.sample(0))
     old = [NewerPost(text) for text in run.val.texts[:MAX_REFERENCE]]
     shares = np.average(run.gold.targets, axis=0, weights=run.gold.weights)
-    then = (average(linear, old).sum(axis=0) + PRIOR_COUNT * shares) / (len(old) + PRIOR_COUNT)
+    total = average(linear, old).sum(axis=0) if old else 0
+    then = (total + PRIOR_COUNT * shares) / (len(old) + PRIOR_COUNT)
 
     size = max(MIN_WINDOW, math.ceil(len(posts) / CHUNKS))
     probabilities = average(linear, posts[:size])

@@ -41,9 +41,11 @@ def finalise(
         members=[member.card for member in members],
     )
     model = Model(card, members, _collect_seen(members, run), device=run.settings.device)
-    if supervised and run.corpus.newer:
-        return _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
-    return model
+    if not supervised:
+        return model
+    if run.corpus.newer:
+        model = _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
+    return model.with_supervised(supervised)
 
 
 def _make_name(members: Sequence[Member], method: str) -> str:

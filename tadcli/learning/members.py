@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 import torch
 
+from tadcli.learning.language import choose_encoder, warn_if_unreadable
 from tadcli.models.classifier import new_head, resize_head
 from tadcli.models.encoders import BUILT_IN, encoder_class, pretrained
 from tadcli.models.member import Member, MemberCard
-from tadcli.models.settings import DEFAULT_ENCODER, Settings
+from tadcli.models.settings import Settings
 from tadcli.models.store import nested, within
 from tadcli.models.task import Task
 from tadcli.models.topic_model import TopicModel
@@ -18,7 +20,7 @@ from tadcli.models.topic_model import TopicModel
 def new_member(settings: Settings, texts: Sequence[str], task: Task) -> Member:
     """A built-in encoder takes its vocabulary from the texts."""
     torch.manual_seed(settings.seed)
-    name = settings.encoder or DEFAULT_ENCODER
+    name = settings.encoder or choose_encoder(texts)
     if name in BUILT_IN:
         initial = encoder_class(name).start(settings, texts, len(task.labels), None)
     else:
@@ -32,7 +34,9 @@ def new_member(settings: Settings, texts: Sequence[str], task: Task) -> Member:
         config=initial.config,
     )
     weights = nested("encoder", initial.weights) | nested("head", head)
-    return Member(card, initial.tokenizer, weights)
+    member = Member(card, initial.tokenizer, weights, hub_files=initial.hub_files)
+    warn_if_unreadable(member, texts)
+    return member
 
 
 def resize(member: Member, settings: Settings, texts: Sequence[str], task: Task) -> Member:
@@ -50,7 +54,7 @@ def resize(member: Member, settings: Settings, texts: Sequence[str], task: Task)
 def add_topics(member: Member, topics: TopicModel) -> Member:
     """The member with these topic features in place of any others. They start without effect."""
     rows = len(member.weights.get("head.text", member.weights["head.bias"]))
-    zeros = torch.zeros(rows, len(topics)).numpy()
+    zeros = np.zeros((rows, len(topics)), np.float32)
     return replace(member, topics=topics, weights=member.weights | {"head.topics": zeros})
 
 

@@ -16,6 +16,7 @@ from tadcli.learning.corpus import (
 )
 from tadcli.learning.label_checks import check_sheets
 from tadcli.learning.method_table import find_method, run_method
+from tadcli.learning.notices import announce_result, announce_run
 from tadcli.learning.run import Run
 from tadcli.models.card import SheetCard
 from tadcli.models.model import Model
@@ -97,8 +98,10 @@ def adapt(
             "posts first. For labelled posts alone, use `train`."
         )
     run = Run(corpus, settings, model, vae, _describe_sheets(rows), checkpoints)
-    _announce(run)
-    return run_method(method, run)
+    announce_run(run)
+    adapted = run_method(method, run)
+    announce_result(run, adapted)
+    return adapted
 
 
 def newer_post_limit(method: str, corpus: Corpus, settings: Settings) -> int | None:
@@ -134,22 +137,3 @@ def _describe_sheets(rows: Sequence[Record]) -> list[SheetCard]:
         if keys := labelled_rows(own).keys():
             cards.append(SheetCard(Path(path).name, len(keys), f"{min(keys):016x}"))
     return cards
-
-
-def _announce(run: Run) -> None:
-    corpus = run.corpus
-    sheets = "1 sheet" if len(run.sheets) == 1 else f"{len(run.sheets)} sheets"
-    fresh = f", {len(corpus.fresh):,} fresh labels from {sheets}" if run.sheets else ""
-    log.info(
-        f"Learning from {len(corpus.train):,} labelled posts of history{fresh} and "
-        f"{len(corpus.newer):,} newer unlabelled posts."
-    )
-    if not run.parent:
-        return
-    if not corpus.val:
-        log.warning(
-            "The model may have trained on every labelled post, so none can validate it. It keeps "
-            "its calibration. Measure the result on fresh labels."
-        )
-    if added := run.task.labels[len(run.parent.labels) :]:
-        log.info(f"Classes that the model did not have: {', '.join(added[:10])}.")

@@ -53,7 +53,7 @@ def topic_model(run: Run) -> TopicModel:
 def _self_train(run: Run, method: str, stage: Stage, topics: TopicModel | None) -> Model:
     """Figure 2: the supervised model labels the newer posts, and goes on training on them too."""
     supervised = supervised_model(run)
-    teacher = model_teacher(supervised, run.task)
+    teacher = model_teacher(supervised)
     examples = run.gold + pseudo_label(run.corpus.newer, teacher, run.task)
     student = resize(supervised.members[0], run.settings, examples.texts, run.task)
     if topics:

@@ -1,10 +1,13 @@
-"""The supervised model, which learns from gold labels alone. Every method starts from it."""
+"""The supervised model, which has learned from gold labels alone.
+
+Every method starts from it, and never from a model that was self-trained. So the mistakes of one
+round of adapting are not taught to the next.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from tadcli.learning.corpus import labels_of
 from tadcli.learning.finalise import finalise
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import new_member, resize
@@ -12,21 +15,27 @@ from tadcli.learning.run import Run
 from tadcli.models.model import Model
 from tadcli.progress import log
 
-NEW_CLASSES = Stage("Learning the fresh labels", epochs=0.25, learning_rate=0.5, token_dropout=0.15)
+UPDATING = Stage("Learning the new labels", epochs=1 / 3, learning_rate=0.5)
+REPLAYED_PER_NEW = 4  # posts that it has learned before, so that it does not forget them
 
 
 def supervised_model(run: Run) -> Model:
-    """The parent if there is one, else a new classifier."""
+    """A new classifier, or else the parent's supervised model, with any new labels learned."""
     run = replace(run, corpus=replace(run.corpus, newer=[]))
-    if run.parent is None:
-        member = new_member(run.settings, run.gold.texts, run.task)
-        model = finalise([fit(member, run.gold, Stage(), run)], "train", run)
-        log.info(f"Validation of the supervised model: {model.card.validation}.")
-        return model
-    if all(map(run.parent.task.knows, labels_of(run.corpus.fresh))):
-        return replace(run.parent, device=run.settings.device)
-    history = run.gold.take(np.arange(len(run.corpus.train)))
-    fresh = run.gold.take(np.arange(len(run.corpus.train), len(run.gold)))
-    examples = history.sample(4 * len(fresh)) + fresh
-    member = resize(run.parent.members[0], run.settings, examples.texts, run.task)
-    return finalise([fit(member, examples, NEW_CLASSES, run)], "train", run)
+    if run.parent:
+        return _update(run.parent.supervised, run)
+    member = new_member(run.settings, run.gold.texts, run.task)
+    model = finalise([fit(member, run.gold, Stage(), run)], "train", run)
+    log.info(f"Validation of the supervised model: {model.card.validation}.")
+    return model
+
+
+def _update(model: Model, run: Run) -> Model:
+    _, trained, _ = model.seen.look_up(run.gold.texts)
+    if trained.all() and model.labels == run.task.labels:
+        return replace(model, device=run.settings.device)
+    new = run.gold.take(np.flatnonzero(~trained))
+    replayed = run.gold.take(np.flatnonzero(trained)).sample(REPLAYED_PER_NEW * max(len(new), 1))
+    examples = replayed + new
+    member = resize(model.members[0], run.settings, run.gold.texts, run.task)
+    return finalise([fit(member, examples, UPDATING, run)], "train", replace(run, parent=model))

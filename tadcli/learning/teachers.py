@@ -15,18 +15,16 @@ Teacher = Callable[[Sequence[NewerPost]], np.ndarray]  # to (posts, classes)
 PROGRESS_POSTS = 512
 
 
-def model_teacher(model: Model, task: Task) -> Teacher:
-    """The task's classes begin with the model's. The others get no probability."""
+def model_teacher(model: Model) -> Teacher:
+    """The model's probabilities under its decision rule, so that the highest is its answer."""
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
-        probabilities = np.zeros((len(posts), len(task.labels)))
+        logits = []
         with track("Predicting", len(posts)) as advance:
             for start in range(0, len(posts), PROGRESS_POSTS):
-                texts = texts_of(posts[start : start + PROGRESS_POSTS])
-                rows = slice(start, start + len(texts))
-                probabilities[rows, : len(model.labels)] = model.predict_proba(texts)
-                advance(len(texts))
-        return probabilities
+                logits.append(model.logits(texts_of(posts[start : start + PROGRESS_POSTS])))
+                advance(len(logits[-1]))
+        return model.task.probabilities(np.concatenate(logits) + model.offsets)
 
     return teach
 

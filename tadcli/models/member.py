@@ -40,7 +40,7 @@ class Member:
     tokenizer: Tokenizer
     weights: Weights  # "encoder.*" and "head.*"
     topics: TopicModel | None = None  # gives the head its topic features z
-    hub_files: Files = field(default_factory=dict)  # a Hugging Face configuration and tokenizer
+    hub_files: Files = field(default_factory=dict)  # the configuration that it came with
 
     def checksum(self, start: int = 0) -> int:
         total = start

@@ -29,6 +29,7 @@ class Model:
     card: Card
     members: Sequence[Member]
     seen: Seen = field(default_factory=Seen)
+    supervised_files: Files = field(default_factory=dict)  # see `supervised`
     # These are not saved.
     folder: str | None = None  # where it was loaded from
     device: str = "auto"
@@ -49,6 +50,30 @@ class Model:
     @property
     def encoder(self) -> str:
         return self.card.members[0].encoder
+
+    @cached_property
+    def supervised(self) -> "Model":
+        """The model that this one was self-trained from, or else this one."""
+        if not self.supervised_files:
+            return self
+        model = Model.from_files(self.supervised_files)
+        member = model.members[0]
+        shared = nested("encoder", within("encoder", self.members[0].weights))
+        whole = replace(member, weights=shared | member.weights)
+        return replace(model, members=[whole, *model.members[1:]])
+
+    def with_supervised(self, supervised: "Model") -> "Model":
+        """The model with that one inside it, less the frozen layers, which the two share."""
+        mine, member = self.members[0].weights, supervised.members[0]
+        own_weights = {
+            name: weight
+            for name, weight in member.weights.items()
+            if name.startswith("head.") or not np.array_equal(weight, mine[name])
+        }
+        members = [replace(member, weights=own_weights), *supervised.members[1:]]
+        files = replace(supervised, members=members).files()
+        files[store.INDEX] = msgspec.json.encode(supervised.card)
+        return replace(self, supervised_files=files)
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The label of each text."""
@@ -75,10 +100,10 @@ class Model:
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """The decision rule. Its answers have the form of the task's targets."""
-        return self.task.decide(logits + self._offsets)
+        return self.task.decide(logits + self.offsets)
 
     @cached_property
-    def _offsets(self) -> np.ndarray:
+    def offsets(self) -> np.ndarray:
         return np.array(self.card.offsets or [0.0])
 
     @cached_property
@@ -89,7 +114,7 @@ class Model:
         calibration = self.card.calibration
         logits = self._ensemble.logits(texts, exact=self.exact)
         if self._ensemble.has_int8 and not self.exact:
-            margins = self.task.margins(logits + calibration.temperature * self._offsets)
+            margins = self.task.margins(logits + calibration.temperature * self.offsets)
             close = np.flatnonzero(margins < calibration.recheck_margin)
             if len(close):
                 logits[close] = self._ensemble.logits(
@@ -101,7 +126,7 @@ class Model:
         files = {"seen.safetensors": self.seen.to_bytes()}
         for number, member in enumerate(self.members):
             files |= nested(f"member{number}", member.files())
-        return files
+        return files | nested("supervised", self.supervised_files)
 
     @classmethod
     def from_files(cls, files: Files) -> "Model":
@@ -113,7 +138,8 @@ class Model:
             members.append(Member.from_files(member_card, within(f"member{number}", files)))
         if not members:
             raise ValueError("it has no members")
-        return cls(card, members, Seen.from_bytes(files["seen.safetensors"]))
+        seen = Seen.from_bytes(files["seen.safetensors"])
+        return cls(card, members, seen, within("supervised", files))
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder, which may hold an earlier model and nothing else."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ALL = -1
 
 

@@ -215,3 +215,36 @@ def test_a_users_own_fields_survive_a_prediction(linear_model):
     predictor = Predictor(linear_model)
     twice = predictor.annotate(predictor.annotate([{"text": "late", "model": "pixel"}]))
     assert twice[0]["original_model"] == "pixel" and "original_original_model" not in twice[0]
+
+
+@pytest.mark.parametrize("encoder", ["bert", "linear"])
+@pytest.mark.parametrize("method", ["auto", "pl"])
+def test_earlier_rounds_without_labels_leave_no_trace(method, encoder, few, quick, tmp_path):
+    chosen = replace(quick, epochs=1) if encoder == "bert" else LINEAR
+    history = [post for post in few if post["slice"] == "t0"]
+    months = [[{"text": post["text"]} for post in few[-12 * n :][:12]] for n in range(12, 0, -1)]
+    model = first = train(history, chosen)
+    for month in months if encoder == "linear" else months[-2:]:
+        adapt(history + month, method, chosen, model=model).save(tmp_path)
+        model = Model.load(tmp_path)
+    assert model.supervised.files() == first.files()
+    assert model.card.name == adapt(history + months[-1], method, chosen, model=first).card.name
+
+
+def test_labels_of_a_missing_sheet_stay_learned_and_the_sheet_is_named(few, linear_model, caplog):
+    spam = [
+        {"text": f"win a free prize {i}", "label": "spam", "sheet": "may.csv"} for i in range(9)
+    ]
+    may = adapt(few, model=linear_model, labels=spam)
+    adapt(few, model=may, labels=spam)
+    assert "missing" not in caplog.text
+    assert adapt(few, model=may).predict(["win a free prize"]) == ["spam"]
+    assert "missing now: may.csv" in caplog.text
+
+
+@pytest.mark.parametrize(("first", "part"), [("auto", "a linear member"), ("jpv", "a VAE")])
+def test_a_part_that_a_method_does_not_keep_is_named(first, part, few, quick, bert_model, caplog):
+    parent = adapt(few, first, quick, model=bert_model)
+    with caplog.at_level("INFO", "tadcli"):
+        adapt(few, "pl", quick, model=parent)
+    assert f"has {part}, which this method does not keep" in caplog.text

@@ -1,7 +1,7 @@
 """What the classifier and the training loop ask of an encoder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from tadcli.models.member import Member
 from tadcli.models.settings import Settings
-from tadcli.models.store import Weights
+from tadcli.models.store import Files, Weights
 from tadcli.models.tokenizers import Tokenizer, TokenizerConfig
 from tadcli.text.tokens import Tokens
 
@@ -37,6 +37,7 @@ class InitialWeights:
     config: dict[str, Any]
     weights: Weights
     width: int | None  # of b, or None if b holds the logits and needs no MLP
+    hub_files: Files = field(default_factory=dict)  # see Member
 
 
 class Encoder(nn.Module):

@@ -17,6 +17,7 @@ from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
 
 _TUNED = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert")
 _TOKENIZER_FILES = ("*token*.json", "vocab.*", "merges.txt", "bpe.codes", "*.model", "config.json")
+_CONFIG_FILES = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
 _FEWEST_TOKENS = 20  # a tokenizer that was saved without its vocabulary has about five
 _LOG_IN = "run `hf auth login` or set HF_TOKEN"
 _LAYER_PARTS = {  # our name: BERT's, DistilBERT's
@@ -98,7 +99,8 @@ def _load(folder: Path, max_tokens: int) -> InitialWeights:
     # RoBERTa numbers positions from just past the padding id.
     skipped = 0 if config["model_type"] in ("bert", "distilbert") else 2
     limit = min(max_tokens, config.get("max_position_embeddings", 514) - skipped)
-    tokenizer_config, files = _tokenizer_files(folder, config, limit)
+    hub_files = {p.name: p.read_bytes() for name in _TOKENIZER_FILES for p in folder.glob(name)}
+    tokenizer_config, files = _tokenizer_files(folder, hub_files, config, limit)
     tokenizer = open_tokenizer(tokenizer_config, files)
     if _is_plain_bert(config):
         architecture = "bert"
@@ -112,7 +114,10 @@ def _load(folder: Path, max_tokens: int) -> InitialWeights:
         weights = nested("net", weights_of(net))
         rows, width = getattr(net.config, "vocab_size", None), net.config.hidden_size
     _check_vocabulary(tokenizer, rows)
-    return InitialWeights(architecture, tokenizer_config, tokenizer, config, weights, width)
+    configs = {name: hub_files[name] for name in _CONFIG_FILES if name in hub_files}
+    return InitialWeights(
+        architecture, tokenizer_config, tokenizer, config, weights, width, configs
+    )
 
 
 def _is_plain_bert(config: dict[str, Any]) -> bool:
@@ -127,9 +132,8 @@ def _is_plain_bert(config: dict[str, Any]) -> bool:
 
 
 def _tokenizer_files(
-    folder: Path, config: dict[str, Any], limit: int
+    folder: Path, files: Files, config: dict[str, Any], limit: int
 ) -> tuple[TokenizerConfig, Files]:
-    files = {p.name: p.read_bytes() for pattern in _TOKENIZER_FILES for p in folder.glob(pattern)}
     named = json.loads(files.get("tokenizer_config.json", "{}")).get("tokenizer_class")
     if (named or config.get("tokenizer_class")) == "BertweetTokenizer":
         _require_files(files, "vocab.txt", "bpe.codes")
