@@ -1,3 +1,32 @@
-"""Measure, explain and repair the decay of social-media classifiers."""
+"""Measure, explain and repair the decay of social-media classifiers.
 
-__version__ = "0.1.0"
+Each command has one function here. They import what they need when they are called.
+"""
+
+# The package `tadcli.study` is loaded first, so that the function of that name takes its place.
+from tadcli import study as _study  # noqa: F401
+from tadcli.api.learning import adapt, load, study, train, vae_train
+from tadcli.api.posts import collect, explain, predict, pseudolabel, slice, suggest
+from tadcli.api.results import eval, overlap, report, topics
+from tadcli.errors import TadError
+from tadcli.version import __version__
+
+__all__ = [
+    "TadError",
+    "__version__",
+    "adapt",
+    "collect",
+    "eval",
+    "explain",
+    "load",
+    "overlap",
+    "predict",
+    "pseudolabel",
+    "report",
+    "slice",
+    "study",
+    "suggest",
+    "topics",
+    "train",
+    "vae_train",
+]

@@ -64,7 +64,7 @@ def predict_files(
             jobs.append({"source": str(source), "target": str(target)})
     problems = []
     if jobs:
-        if card.architecture == "linear":  # it never runs on a GPU
+        if card.members[0].architecture == "linear":  # it never runs on a GPU
             device = "cpu"
         problems = _run(jobs, str(Path(model).resolve()), device, exact, address)
     log.info(f"Predicted {len(jobs) - len(problems)} files; {len(sources) - len(jobs)} were done.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tadcli.cli import options, training
-from tadcli.learning.method_table import METHODS
+from tadcli.learning.method_table import METHODS, default_method
 from tadcli.models.settings import Settings
 
 
@@ -71,7 +71,7 @@ def command(
       tadcli adapt --save model labelled.jsonl new.jsonl
       tadcli slice posts.jsonl | tadcli adapt --method jpv | tadcli eval
     """
-    method = method or ("jpv" if vae or chosen["preset"] else "auto")
+    method = method or default_method(has_vae=bool(vae), preset=chosen["preset"])
     if vae and not METHODS[method].uses_vae:
         raise click.UsageError(f"{method} uses no VAE. Drop --vae, or choose vae, spv or jpv.")
     starts = [Path(folder).resolve() for folder in (model, vae) if folder]

@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from tadcli import __version__
 from tadcli.cli import streams
 from tadcli.errors import CheckFailed, TadError, UpstreamError
+from tadcli.version import __version__
 
 # Each command is `command` in the module of its name. Summaries stand here so that
 # help and completion import none of them.

@@ -34,7 +34,7 @@ def command(
     output: str | None,
     format: str | None,
 ) -> None:
-    """Give trans posts a `pseudo_label` for `adapt` to learn from. `label` is never touched.
+    """Give newer posts a `pseudo_label` for `adapt` to learn from. `label` is never touched.
 
     \b
     Examples:

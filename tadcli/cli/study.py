@@ -32,7 +32,7 @@ from tadcli.study import ANALYSES, RUNS
     "analyses",
     type=click.Choice([*ANALYSES, "all"], case_sensitive=False),
     multiple=True,
-    help="Add an analysis of trans-data (Figures 4 to 6). May be repeated.",
+    help="Add an analysis of the newer posts (Figures 4 to 6). May be repeated.",
 )
 @click.option("--search", is_flag=True, help="First tune learning rate and epochs on validation.")
 @click.option("--static", is_flag=True, help="Add a random split, to show how much it flatters.")
@@ -71,25 +71,19 @@ def command(
     """
     if ratio and cut:
         raise click.UsageError("Give --ratio or --cut, not both.")
-    from tadcli.analysis.slicing import slice_records
     from tadcli.cli.draw import draw_rows
     from tadcli.cli.output import emit
-    from tadcli.records.jsonl import Source
-    from tadcli.study.experiment import study
+    from tadcli.study.experiment import slice_if_needed, study
 
-    settings, records = Settings.of(**chosen), list(Source(*files))
-    if ratio or cut or not all(record.get("slice") for record in records):
-        sliced = slice_records(
-            records, ratio=ratio, cut=cut, seed=settings.seed, day_first=day_first
-        )
-        records = list(sliced)
+    settings = Settings.of(**chosen)
+    records = slice_if_needed(training.spooled(files), ratio, cut, settings.seed, day_first)
     rows = study(
         records,
         settings,
         state=state,
         seeds=seeds,
-        methods=methods or RUNS,
-        analyses=ANALYSES if "all" in analyses else analyses,
+        methods=methods,
+        analyses=analyses,
         search=search,
         static=static,
     )

@@ -28,6 +28,11 @@ METHODS = {
 }
 
 
+def default_method(*, has_vae: bool, preset: str | None) -> str:
+    """With the paper's VAE or settings, the paper's best method."""
+    return "jpv" if has_vae or preset else "auto"
+
+
 def find_method(name: str) -> Method:
     if name not in METHODS:
         raise TadError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")

@@ -75,7 +75,7 @@ def adapt(
     `model` and `vae` are made if they are not given. `labels` are the rows of sheets, which may
     name the `new_classes`. `trans` names the slices to learn from.
     """
-    if vae and not find_method(method).uses_vae:
+    if not find_method(method).uses_vae and vae:
         raise TadError(f"{method} uses no VAE. Drop `vae=`, or choose another `method=`.")
     if model:
         settings = _inherit_settings(settings, model)

@@ -1,8 +1,9 @@
-"""Labels for trans posts to self-train on. Gold labels are neither read nor written."""
+"""Labels for newer posts to self-train on. Gold labels are neither read nor written."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 import numpy as np
 
@@ -22,43 +23,48 @@ def pseudolabel(
     min_confidence: float = 0.0,
     top: float = 1.0,
 ) -> Iterator[Record]:
-    """Every record, the trans ones with a `pseudo_label`, which is None where it is rejected.
+    """Every record, the newer ones with a `pseudo_label`, which is None where it is rejected.
 
     Without a predictor, the predictions that the records carry are used. `top` keeps that share
     of each class, the most confident first.
     """
     if predictor:
-        records = (
-            r for batch in batched(records) for r in predictor.annotate_where(batch, _is_trans)
-        )
-    chosen: Iterator[bool] | None = None
+        records = _with_predictions(records, predictor)
+    chosen: Iterator[bool] = repeat(True)
     if top < 1:
         records = Spool(records)
-        chosen = iter(_most_confident(filter(_is_trans, records), top).tolist())
+        chosen = iter(_most_confident(filter(_is_newer, records), top).tolist())
     total = kept = 0
     for record in records:
-        if _is_trans(record):
-            label, confidence = _opinion(record, need_confidence=min_confidence > 0)
-            keep = (chosen is None or next(chosen)) and confidence >= min_confidence
-            total, kept = total + 1, kept + keep
-            record = {**record, "pseudo_label": label if keep else None}
-        yield record
+        if not _is_newer(record):
+            yield record
+            continue
+        label, confidence = _read_prediction(record, need_confidence=min_confidence > 0)
+        keep = next(chosen) and confidence >= min_confidence
+        total += 1
+        kept += keep
+        yield {**record, "pseudo_label": label if keep else None}
     if not total:
-        raise TadError("There are no trans posts to label. Add unlabelled posts, or `slice` first.")
-    log.info(f"Pseudo-labelled {kept:,} of {total:,} trans posts.")
+        raise TadError("There are no newer posts to label. Add unlabelled posts, or `slice` first.")
+    log.info(f"Pseudo-labelled {kept:,} of {total:,} newer posts.")
 
 
-def _is_trans(record: Record) -> bool:
+def _with_predictions(records: Iterable[Record], predictor: Predictor) -> Iterator[Record]:
+    for batch in batched(records):
+        yield from predictor.annotate_where(batch, _is_newer)
+
+
+def _is_newer(record: Record) -> bool:
     return split_of(record) == "trans"
 
 
-def _opinion(record: Record, *, need_confidence: bool) -> tuple[str, float]:
+def _read_prediction(record: Record, *, need_confidence: bool) -> tuple[str, float]:
     label, confidence = clean_label(record.get("prediction")), record.get("confidence")
     has_confidence = isinstance(confidence, int | float)
     if label is None or (need_confidence and not has_confidence):
         raise TadError(
             f"Post {record.get('id', '')} has no {'confidence' if label else 'prediction'}. "
-            "Pass --model, or pipe the records through `tadcli train` first."
+            "Pass `model=`, or predict the posts first."
         )
     return label, record["confidence"] if has_confidence else 1.0
 
@@ -66,7 +72,7 @@ def _opinion(record: Record, *, need_confidence: bool) -> tuple[str, float]:
 def _most_confident(records: Iterable[Record], share: float) -> np.ndarray:
     members, confidences = defaultdict(list), []
     for number, record in enumerate(records):
-        label, confidence = _opinion(record, need_confidence=True)
+        label, confidence = _read_prediction(record, need_confidence=True)
         members[label].append(number)
         confidences.append(confidence)
     chosen = np.zeros(len(confidences), bool)

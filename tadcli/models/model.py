@@ -143,7 +143,10 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder, which may hold an earlier model and nothing else."""
-        store.write_folder(folder, self.KIND, self.card, self.files())
+        try:
+            store.write_folder(folder, self.KIND, self.card, self.files())
+        except OSError as error:
+            raise TadError(f"{error.filename or folder}: {error.strerror}.") from error
 
     @classmethod
     def load(cls, folder: str | Path) -> "Model":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tadcli.analysis.metrics import Cells, mean_interval
+from tadcli.analysis.slicing import slice_records
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
@@ -30,12 +31,20 @@ def study(
     *,
     state: str | Path | None = None,
     seeds: int = 3,
-    methods: Collection[str] = RUNS,
+    methods: Collection[str] = (),
     analyses: Collection[str] = (),
     search: bool = False,
     static: bool = False,
 ) -> list[Row]:
-    """Rows of Table 2, and of whatever else is asked for. The records must be sliced."""
+    """Rows of Table 2, and of whatever else is asked for. The records must be sliced.
+
+    Without `methods`, it runs them all.
+    """
+    if unknown := [name for name in methods if name not in RUNS]:
+        raise TadError(f"There is no method {unknown[0]!r}. Choose from {', '.join(RUNS)}.")
+    if unknown := [name for name in analyses if name not in (*ANALYSES, "all")]:
+        raise TadError(f"There is no analysis {unknown[0]!r}. Choose from {', '.join(ANALYSES)}.")
+    methods = methods or RUNS
     posts = [_essentials(record) for record in records]
     gather(posts, settings.seed)
     _scored_posts(posts)  # both refuse unusable posts before a folder is made
@@ -81,6 +90,19 @@ def study(
         scores = _scores(scored, scored[-1]["slice"], results, runs["train"])
         rows.append({"kind": "analysis", **where, "ceiling": condition.endswith("only"), **scores})
     return rows
+
+
+def slice_if_needed(
+    records: Iterable[Record],
+    ratio: float | None,
+    cut: str | None,
+    seed: int,
+    day_first: bool | None,
+) -> list[Record]:
+    """Posts keep their slices if they all have one and no cut is given. They are read twice."""
+    if ratio is None and cut is None and all(record.get("slice") for record in records):
+        return list(records)
+    return list(slice_records(records, ratio=ratio, cut=cut, seed=seed, day_first=day_first))
 
 
 def _scored_posts(posts: list[Record]) -> list[Record]:
@@ -138,7 +160,7 @@ def _analyses(
     trial: "Trial", asked: Collection[str]
 ) -> "Iterator[tuple[tuple[str, str, str], Guesses]]":
     """Section 5.2 of the paper."""
-    amount, correctness, freshness = (name in asked for name in ANALYSES)
+    amount, correctness, freshness = (name in asked or "all" in asked for name in ANALYSES)
     if amount:
         for method, share in product(("vae", "pl"), (0, 1 / 3, 2 / 3, 1)):
             yield ("amount", method, f"{share:.0%}"), trial.amount(method, share)

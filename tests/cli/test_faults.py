@@ -38,7 +38,7 @@ def test_bad_data_is_refused_before_torch_is_loaded(posts, message, tmp_path):
         ("train --encoder lstm --vectors absent.txt", 1, "absent.txt"),
         ("train --layers some", 2, '"all"'),
         ("predict --model absent", 1, "absent does not exist"),
-        ("pseudolabel", 1, "no trans posts"),
+        ("pseudolabel", 1, "no newer posts"),
         ("adapt --encoder linear", 1, "no newer posts"),
         ("adapt --model m --save ./m", 2, "the model it starts from"),
         ("adapt --method pl --vae v", 2, "uses no VAE"),

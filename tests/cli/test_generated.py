@@ -12,8 +12,8 @@ import pytest
 from shell import ENV, sh
 from tiny import ROOT
 
-from tadcli import __version__
 from tadcli.cli.main import COMMANDS, cli
+from tadcli.version import __version__
 
 SHELLS = {  # how to start one without the user's own settings, and load the completions
     "bash": (["bash", "--norc", "--noprofile"], "source {}/tadcli.bash"),

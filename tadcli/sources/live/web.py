@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from tadcli import __version__
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.codec import loads
 from tadcli.records.lines import MAX_LINE_BYTES
 from tadcli.records.times import parse_time
 from tadcli.sources.post import Item
+from tadcli.version import __version__
 
 ATTEMPTS = 5
 LONGEST_WAIT = 16 * 60  # seconds; X's windows are fifteen minutes long

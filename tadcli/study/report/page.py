@@ -8,7 +8,6 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from tadcli import __version__
 from tadcli.errors import TadError
 from tadcli.records.files import atomic_write
 from tadcli.records.record import Row
@@ -17,6 +16,7 @@ from tadcli.study.report.charts import draw_chart
 from tadcli.study.report.outline import outline
 from tadcli.study.report.rows import Results
 from tadcli.study.report.verdict import verdict
+from tadcli.version import __version__
 
 
 class Report:

@@ -1,0 +1,110 @@
+"""The functions that train models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tadcli.api import inputs
+from tadcli.api.inputs import PathLike, Posts
+
+if TYPE_CHECKING:
+    from tadcli.models.model import Model
+    from tadcli.models.topic_model import TopicModel
+    from tadcli.records.record import Row
+
+
+def train(posts: Posts, *, day_first: bool | None = None, **settings: Any) -> Model:
+    """Train a classifier on the labelled history.
+
+    The settings are `encoder`, `preset`, `epochs`, `batch_size`, `learning_rate`, `layers`,
+    `max_tokens`, `vectors`, `seed` and `device`.
+    """
+    from tadcli.learning import methods
+
+    chosen = inputs.as_settings(settings)
+    return methods.train(inputs.as_records(posts), chosen, day_first=day_first)
+
+
+def adapt(
+    posts: Posts,
+    *,
+    model: Model | PathLike | None = None,
+    labels: Posts | None = None,
+    method: str | None = None,
+    vae: TopicModel | PathLike | None = None,
+    new_class: str | Sequence[str] = (),
+    trans: str | Sequence[str] = (),
+    max_trans: int | None = None,
+    day_first: bool | None = None,
+    **settings: Any,
+) -> Model:
+    """Adapt a classifier to the newer posts among these. The settings are those of `train`."""
+    from tadcli.learning import methods
+    from tadcli.learning.method_table import default_method
+
+    inputs.check_numbers(max_trans=max_trans)
+    chosen = inputs.as_settings(settings)
+    if model is not None:  # a preset's encoder gives way to the model's
+        chosen = replace(chosen, encoder=settings.get("encoder"))
+    return methods.adapt(
+        inputs.as_records(posts),
+        method or default_method(has_vae=vae is not None, preset=settings.get("preset")),
+        chosen,
+        model=None if model is None else inputs.as_model(model),
+        vae=inputs.as_vae(vae),
+        labels=None if labels is None else inputs.as_sheet_rows(labels),
+        new_classes=inputs.as_list(new_class),
+        trans=inputs.as_list(trans),
+        max_trans=max_trans,
+        day_first=day_first,
+    )
+
+
+def vae_train(posts: Posts, **settings: Any) -> TopicModel:
+    """Fit the topic VAE. The settings are `topics`, `epochs`, `learning_rate`, `seed` and so on."""
+    from tadcli.learning import methods
+
+    chosen = inputs.as_settings(settings)
+    return methods.train_vae(inputs.as_records(posts), chosen)
+
+
+def load(folder: PathLike, *, device: str = "auto", exact: bool = False) -> Model:
+    """Open a saved model. With `exact`, it computes every post in float32."""
+    return replace(inputs.as_model(folder), device=device, exact=exact)
+
+
+def study(
+    posts: Posts,
+    *,
+    ratio: float | None = None,
+    cut: str | None = None,
+    seeds: int = 3,
+    method: str | Sequence[str] = (),
+    analysis: str | Sequence[str] = (),
+    search: bool = False,
+    static: bool = False,
+    state: PathLike | None = None,
+    day_first: bool | None = None,
+    **settings: Any,
+) -> list[Row]:
+    """Run the paper's experiment: every method on every slice, for several seeds."""
+    from tadcli.study import experiment
+
+    inputs.check_numbers(seeds=seeds)
+    inputs.check_shares(ratio=ratio)
+    chosen = inputs.as_settings(settings)
+    sliced = experiment.slice_if_needed(
+        inputs.as_records(posts), ratio, cut, chosen.seed, day_first
+    )
+    return experiment.study(
+        sliced,
+        chosen,
+        state=None if state is None else str(state),
+        seeds=seeds,
+        methods=inputs.as_list(method),
+        analyses=inputs.as_list(analysis),
+        search=search,
+        static=static,
+    )
