@@ -6,6 +6,7 @@ import site
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +23,9 @@ from tadcli.records.jsonl import Source
 
 
 class _Worker:
-    def __init__(self, model: str, device: str, exact: bool) -> None:
-        self.predictor = Predictor.load(model, device, exact=exact)
+    def __init__(self, model: str, named: str, device: str, exact: bool) -> None:
+        """`model` is the folder's full path, and `named` the one that records are to carry."""
+        self.predictor = Predictor(replace(Model.load(model), folder=named), device, exact=exact)
 
     def __call__(self, job: dict[str, str]) -> dict[str, str]:
         try:
@@ -64,9 +66,9 @@ def predict_files(
             jobs.append({"source": str(source), "target": str(target)})
     problems = []
     if jobs:
-        if card.members[0].architecture == "linear":  # it never runs on a GPU
+        if all(member.architecture == "linear" for member in card.members):  # never on a GPU
             device = "cpu"
-        problems = _run(jobs, str(Path(model).resolve()), device, exact, address)
+        problems = _run(jobs, str(model), device, exact, address)
     log.info(f"Predicted {len(jobs) - len(problems)} files; {len(sources) - len(jobs)} were done.")
     if problems:
         raise TadError("\n".join([*sorted(problems), "Mend these files and run it again."]))
@@ -154,7 +156,7 @@ def _run(
             pool = _plan_pool(ray.cluster_resources(), len(jobs), device, local=not address)
             done = ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(
                 _Worker,
-                fn_constructor_args=(model, device, exact),
+                fn_constructor_args=(str(Path(model).resolve()), model, device, exact),
                 compute=ray.data.ActorPoolStrategy(
                     size=pool.workers, max_tasks_in_flight_per_actor=1
                 ),

@@ -113,18 +113,18 @@ def main() -> None:
     signal.signal(signal.SIGINT, _leave)
     signal.signal(signal.SIGTERM, _leave)
     run = Run()
-    status: int | str | None = 0
     try:
         cli(prog_name="tadcli", obj=run)
-    except SystemExit as leaving:
-        status = leaving.code
+    except SystemExit as leaving:  # how click ends every run, and `_leave` a stopped one
+        if leaving.code:
+            streams.stop_next_stage(run.context)
+        raise
     except Exception as error:
         with suppress(OSError):  # standard error may be a closed pipe
             _report(error, run)
-        status = error.exit_status if isinstance(error, TadError) else 1
-    if status and status != CheckFailed.exit_status:
-        streams.stop_next_stage(run.context)
-    sys.exit(status)
+        if not isinstance(error, CheckFailed):  # whose rows are complete
+            streams.stop_next_stage(run.context)
+        sys.exit(error.exit_status if isinstance(error, TadError) else 1)
 
 
 def _report(error: Exception, run: Run) -> None:

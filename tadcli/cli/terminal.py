@@ -89,21 +89,23 @@ def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
 @contextmanager
 def _lines(description: str, total: int | None) -> Iterator[progress.Advance]:
     """Progress for a log file: a line now and then."""
-    start = told = 0.0
+    started = last_logged = 0.0
     done = 0
 
     def advance(steps: int) -> None:
-        nonlocal done, start, told
+        nonlocal done, started, last_logged
+        now = time.monotonic()
         if not done:  # waiting for input is not work
-            start = told = time.monotonic()
+            started = last_logged = now
         done += steps
-        if time.monotonic() - told > _LOG_EVERY_SECONDS:
-            told = time.monotonic()
-            if total:
-                left = (told - start) * (total - done) / done
-                progress.log.info(f"{description}: {done / total:.0%}, {left:.0f} s left")
-            else:
-                progress.log.info(f"{description}: {done:,}")
+        if now - last_logged <= _LOG_EVERY_SECONDS:
+            return
+        last_logged = now
+        if total:
+            left = (now - started) * (total - done) / done
+            progress.log.info(f"{description}: {done / total:.0%}, {left:.0f} s left")
+        else:
+            progress.log.info(f"{description}: {done:,}")
 
     yield advance
 

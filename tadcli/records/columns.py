@@ -173,6 +173,7 @@ def post_times(records: Iterable[Record], day_first: bool | None = None) -> np.n
 def plain_times(values: Sequence[Any]) -> np.ndarray | None:
     """Microseconds since 1970 if every value is spelled as `format_time` would, else None."""
     try:
+        # All are checked in one comparison, as one string with every digit turned into a zero.
         joined = ",".join([*values, ""]).encode()
         shapes = joined.translate(_DIGITS_AS_ZEROS)
         if b"." in joined and b"000Z" not in joined:

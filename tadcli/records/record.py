@@ -105,4 +105,4 @@ def text_hash(text: str) -> int:
 
 def slice_order(name: str) -> list[str | int]:
     """A sort key that puts t2 before t10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]

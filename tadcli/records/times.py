@@ -54,7 +54,9 @@ def parse_time(value: object, day_first: bool | None = None) -> datetime:
         when = _parse(value, day_first)
         if when.tzinfo is UTC:
             return when
-        return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
+        if when.tzinfo is None:
+            return when.replace(tzinfo=UTC)
+        return when.astimezone(UTC)
     except BadTime:
         raise
     except (ValueError, OverflowError) as error:
@@ -116,14 +118,8 @@ def format_time(when: datetime) -> str:
 
 def _parse(value: object, day_first: bool | None) -> datetime:
     if isinstance(value, str):
-        try:
-            if value[4:5] == "-" == value[7:8] and value[10:11] in "T ":
-                return datetime.fromisoformat(value)
-            if value[19:26] == " +0000 " and len(value) == 30:  # Wed Oct 10 20:19:24 +0000 2018
-                month = _MONTHS[value[4:7].lower()]
-                return datetime.fromisoformat(f"{value[26:]}-{month:02}-{value[8:19]}Z")
-        except (ValueError, KeyError):
-            pass
+        if when := _parse_common(value):
+            return when
     elif isinstance(value, datetime):
         return value
     elif isinstance(value, date):
@@ -134,16 +130,31 @@ def _parse(value: object, day_first: bool | None) -> datetime:
     if compact := _COMPACT.fullmatch(text.removesuffix(".0")):
         return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
     if _NUMBER.fullmatch(text):
-        return _counted(float(text.replace(",", ".")))
+        return _parse_number(float(text.replace(",", ".")))
     clock = _CLOCK.search(text)
-    day = _day(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, day_first)
+    if clock:
+        text = f"{text[: clock.start()]} {text[clock.end() :]}"
+    day = _parse_day(text, day_first)
     if isinstance(day, tuple):
         one, other = (f"{d.day} {_MONTH_NAMES.split()[d.month - 1].title()}" for d in day)
         raise AmbiguousTime(f'"{value}" may be {one} or {other}')
-    return _at(day, clock) if clock else day
+    return _add_clock(day, clock) if clock else day
 
 
-def _counted(number: float) -> datetime:
+def _parse_common(value: str) -> datetime | None:
+    """ISO 8601 and X's spelling, which nearly all posts have, without the slower patterns."""
+    try:
+        if value[4:5] == "-" and value[7:8] == "-" and value[10:11] in ("", "T", " "):
+            return datetime.fromisoformat(value)
+        if value[19:26] == " +0000 " and len(value) == 30:  # Wed Oct 10 20:19:24 +0000 2018
+            month = _MONTHS[value[4:7].lower()]
+            return datetime.fromisoformat(f"{value[26:]}-{month:02}-{value[8:19]}Z")
+    except (ValueError, KeyError):
+        pass
+    return None
+
+
+def _parse_number(number: float) -> datetime:
     """Each unit has its own range of plausible dates, and the ranges do not meet."""
     if 30_000 <= number < 60_000:  # a spreadsheet's days, 1982 to 2064
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
@@ -154,7 +165,7 @@ def _counted(number: float) -> datetime:
 
 
 @lru_cache(maxsize=8192)
-def _day(text: str, day_first: bool | None) -> datetime | tuple[datetime, datetime]:
+def _parse_day(text: str, day_first: bool | None) -> datetime | tuple[datetime, datetime]:
     """The date, or its day-first and month-first readings if they differ and both may hold."""
     parts = _PART.findall(_FILLER.sub(" ", text))
     numbers = [part for part in parts if part.isdecimal()]
@@ -182,8 +193,10 @@ def _day(text: str, day_first: bool | None) -> datetime | tuple[datetime, dateti
     return datetime(year, month, day)
 
 
-def _at(day: datetime, clock: re.Match[str]) -> datetime:
-    hour, minute, second = int(clock["hour"]), int(clock["minute"] or 0), int(clock["second"] or 0)
+def _add_clock(day: datetime, clock: re.Match[str]) -> datetime:
+    hour = int(clock["hour"])
+    minute = int(clock["minute"] or 0)
+    second = int(clock["second"] or 0)
     if clock["half"]:
         if not 1 <= hour <= 12:
             raise ValueError("the hour does not go with AM or PM")

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from tadcli.errors import InputError, TadError
+from tadcli.errors import InputError, TadError, UpstreamError
 from tadcli.progress import log
-from tadcli.records.jsonl import UpstreamError
 from tadcli.records.times import AmbiguousTime, BadTime, day_order, parse_time
 from tadcli.sources.columns.fields import fill
 from tadcli.sources.columns.names import USUAL, plain

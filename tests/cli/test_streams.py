@@ -72,6 +72,14 @@ def test_piped_input_replaces_an_earlier_output(folder):
     assert len(parse((folder / "out.jsonl").read_bytes())) == 20_000
 
 
+def test_a_missed_check_lets_the_next_stage_go_on(folder):
+    wrong = jsonl(
+        {"text": f"post {i}", "label": "ab"[i % 2], "prediction": "a"} for i in range(500)
+    )
+    sh("tadcli eval --fail-under 0.9 | tadcli report -o page.html", folder, wrong, status=3)
+    assert (folder / "page.html").exists()
+
+
 def test_an_early_failure_adds_nothing_to_an_archive(folder):
     sh("tadcli slice nosuch >> out.jsonl", folder, status=2)
     assert (folder / "out.jsonl").read_text() == "earlier"

@@ -9,8 +9,9 @@ from shell import jsonl, parse, sh
 from tadcli.analysis.scores import evaluate
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import InputError, TadError
-from tadcli.learning.corpus import gather, newer_posts
+from tadcli.learning.corpus import gather
 from tadcli.records.codec import dump_lines, loads
+from tadcli.records.columns import post_times
 from tadcli.records.jsonl import Block, Source, split_blocks
 from tadcli.records.lines import MAX_LINE_BYTES
 from tadcli.records.record import label_of, slice_order, text_hash
@@ -104,7 +105,14 @@ ODD = [None, True, -1, 1e308, 10**30, "", "\ud83d", "9999-99-99", [], [None], {"
 @given(
     st.sampled_from(["id", "text", "created_at", "label", "slice", "split", "prediction", "seen"]),
     st.sampled_from(ODD),
-    st.sampled_from([lambda posts: list(slice_records(posts)), evaluate, gather, newer_posts]),
+    st.sampled_from(
+        [
+            lambda posts: list(slice_records(posts)),
+            evaluate,
+            gather,
+            lambda posts: len(post_times(posts)),
+        ]
+    ),
 )
 def test_an_odd_value_gets_a_result_or_a_message(few, tmp_path_factory, field, value, job):
     posts = [{**post, "prediction": "praise"} for post in few[::4]]
