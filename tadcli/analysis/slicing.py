@@ -21,7 +21,7 @@ from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields
 from tadcli.records.jsonl import Block
 from tadcli.records.keys import post_keys
 from tadcli.records.record import PREDICTION_FIELDS, Record, predicted_by_tadcli, set_aside
-from tadcli.records.splits import SPLITS, TEST, TRANS, history_splits
+from tadcli.records.splits import SPLITS, TRAIN, TRANS, Window, history_splits
 from tadcli.records.times import BadTime, format_time, parse_time
 
 DEFAULT_RATIO = 0.4
@@ -78,10 +78,10 @@ class Sliced:
 
     def _labelled_splits(self, number: int, lines: list[bytes]) -> np.ndarray | int:
         """The splits of these lines of a slice, if they have labels."""
-        if number == len(self._edges) - 2:
-            return TEST
-        if number > 0:
-            return TRANS
+        last = len(self._edges) - 2
+        split = Window(history=range(1), unlabelled=range(1, last)).split(number)
+        if split != TRAIN:
+            return split
         posts = msgspec.json.Decoder(_Text).decode_lines(b"}\n".join([*lines, b""]))
         return history_splits(post_keys(post.text for post in posts), self._seed)
 

@@ -1,5 +1,8 @@
 """What may be learned from each post: its split, and the one rule that holds posts out."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from tadcli.errors import TadError
@@ -9,6 +12,35 @@ from tadcli.records.record import Record, label_of
 SPLITS = ("train", "val", "test", "trans")
 TRAIN, VAL, TEST, TRANS = range(len(SPLITS))
 TRAIN_SHARE, VAL_SHARE = 0.8, 0.1  # of the history; the rest is for testing
+
+
+@dataclass(frozen=True)
+class Window:
+    """What is known at one time. Periods are numbered in the order of time, from 0.
+
+    The paper's protocol is one window, and a backtest is a list of them.
+    """
+
+    history: range  # periods whose labels are known
+    unlabelled: range = range(0)  # periods whose text is known; all others are for testing
+
+    def split(self, period: int) -> int:
+        """TRAIN, TRANS or TEST. `history_splits` divides the history further."""
+        if period in self.history:
+            return TRAIN
+        return TRANS if period in self.unlabelled else TEST
+
+    def known_posts(self, periods: Sequence[Sequence[Record]]) -> list[Record]:
+        """The text and time of each post that is known, and its label if that is too."""
+        known = []
+        for number, posts in enumerate(periods):
+            if self.split(number) == TEST:
+                continue
+            fields = ["text", "created_at"]
+            if self.split(number) == TRAIN:
+                fields.append("label")
+            known += [{field: post.get(field) for field in fields} for post in posts]
+        return known
 
 
 def history_splits(keys: np.ndarray, seed: int) -> np.ndarray:
