@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 
 from tadcli.progress import log
 from tadcli.records.files import Spool
-from tadcli.records.record import Record, text_hash
+from tadcli.records.record import Record
 from tadcli.sources.post import Tally
+from tadcli.sources.rules import Repeats
 from tadcli.text.hashtags import hashtags, without_hashtags
 
 
-def hashtag_task(records: Iterable[Record], size: int, tally: Tally) -> Iterator[Record]:
+def build_hashtag_task(records: Iterable[Record], size: int, tally: Tally) -> Iterator[Record]:
     """Posts with exactly one of the `size` commonest tags: that tag moves from text to label."""
     counts: Counter[str] = Counter()
 
-    def tagged() -> Iterator[Record]:
+    def count_tags() -> Iterator[Record]:
         for record in records:
             if tags := hashtags(record["text"]):
                 counts.update(tags)
@@ -22,19 +23,20 @@ def hashtag_task(records: Iterable[Record], size: int, tally: Tally) -> Iterator
             else:
                 tally.dropped["without a top hashtag"] += 1
 
-    spool = Spool(tagged())
+    spool = Spool(count_tags())
     top = set(sorted(counts, key=lambda tag: (-counts[tag], tag))[:size])
     if len(top) < size:
         log.warning(f"The posts hold only {len(top)} different hashtags.")
-    seen: set[int] = set()
+    repeats = Repeats()
     for entry in spool:
         labels = top.intersection(entry["tags"])
         if len(labels) != 1:
             tally.dropped["with several top hashtags" if labels else "without a top hashtag"] += 1
-        elif not (text := without_hashtags(entry["record"]["text"], top)):
+            continue
+        text = without_hashtags(entry["record"]["text"], top)
+        if not text:
             tally.dropped["without text"] += 1
-        elif (key := text_hash(text)) in seen:
+        elif not repeats.add(text):
             tally.dropped["repeated"] += 1
         else:
-            seen.add(key)
             yield entry["record"] | {"text": text, "label": labels.pop()}

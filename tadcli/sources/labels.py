@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.record import Record, clean_label
 from tadcli.records.table import unprotect
-from tadcli.records.times import BadTime, day_order, format_time, parse_time
-from tadcli.sources.formats.files import parts
+from tadcli.records.times import BadTime, DayOrder, format_time
+from tadcli.sources.classes import UnclearLabel, find_separator, split_cell
+from tadcli.sources.formats.files import read_parts
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader
@@ -63,13 +65,21 @@ def _read_sheet(path: Path) -> list[Record]:
     # Times are parsed here, as the reader would drop a row whose time a spreadsheet has spoiled.
     layout = Layout(text="text", label="label", time="", tweet_ids=False)
     posts: list[Post] = []
-    for part in parts(path, layout):
-        reader = Reader(part.name, layout, tally, part.tabular, True, _OPTIONAL_COLUMNS)
+    for part in read_parts(path, layout):
+        reader = Reader(
+            part.name,
+            layout,
+            tally,
+            part.tabular,
+            needs_text=False,
+            sheet_columns=_OPTIONAL_COLUMNS,
+        )
         for batch in reader.read(part.batches):
             posts += batch
     if tally.dropped:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
     rows = [_make_row(post, path) for post in posts]
+    _reduce_to_one_label(rows, path)
     _parse_times(rows, path)
     return rows
 
@@ -79,7 +89,7 @@ def _make_row(post: Post, path: Path) -> Record:
     if post.id and not post.rounded_id:
         row["id"] = post.id
     row |= {"text": post.text, "label": post.label}
-    if post.label is not None and not post.text.strip():
+    if post.label and not post.text.strip():
         raise TadError(f"{path}: the labelled row {row} has lost its text. Put it back.")
     row["sheet"] = str(path)
     cells = post.kept or {}
@@ -90,6 +100,25 @@ def _make_row(post: Post, path: Path) -> Record:
     if suggestion := clean_label(cells.get("suggestion")):
         row["suggestion"] = unprotect(suggestion)
     return row
+
+
+def _reduce_to_one_label(rows: list[Record], path: Path) -> None:
+    """Lists become their one label. Models learn one label a post, so several are refused."""
+    cells = Counter(row["label"] for row in rows if isinstance(row["label"], str))
+    try:
+        separator = find_separator(cells)
+    except UnclearLabel:
+        separator = ""
+    for row in rows:
+        labels = row["label"]
+        if isinstance(labels, str):
+            labels = split_cell(labels, separator)
+        if labels and len(labels) > 1:
+            raise TadError(
+                f'{path}: the post "{row["text"]:.60}" has several labels, {labels!r:.80}. '
+                "A model learns one label a post, so leave only one."
+            )
+        row["label"] = labels[0] if labels else None
 
 
 def _parse_weight(cell: str, path: Path) -> float:
@@ -108,12 +137,12 @@ def _parse_weight(cell: str, path: Path) -> float:
 def _parse_times(rows: list[Record], path: Path) -> None:
     """Rewrite each `created_at` as ISO 8601, or remove it if it cannot be read."""
     dated = [row for row in rows if "created_at" in row]
-    orders = {day_order(row["created_at"]) for row in dated} - {None}
-    day_first = orders.pop() if len(orders) == 1 else None
+    order = DayOrder(str(path))
+    order.settle(row["created_at"] for row in dated)
     unreadable = 0
     for row in dated:
         try:
-            row["created_at"] = format_time(parse_time(row["created_at"], day_first))
+            row["created_at"] = format_time(order.parse(row["created_at"]))
         except BadTime:
             del row["created_at"]
             unreadable += 1

@@ -19,6 +19,7 @@ class Layout:
     separator: str | None = None
     encoding: str | None = None
     sheets: Sequence[str] = ()
+    label_separator: str | None = None
 
     def named(self) -> list[str]:
         return [name for name in (self.text, self.label, self.time, self.id, *self.keep) if name]

@@ -1,7 +1,10 @@
 """A post on its way from a source to a record, and the count of what became of each."""
 
+import html
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from html.entities import html5
 from typing import Any
 
 import msgspec
@@ -16,10 +19,14 @@ Items = list[tuple[int, Any]]
 
 DAMAGED = "damaged"
 _DAMAGE_SHOWN = 20
+_ENTITY = re.compile(r"&(#\d{2,7};|#[xX][0-9a-fA-F]{2,6};|[a-zA-Z]{2,8};)")
 
 
 class Post(msgspec.Struct, gc=False, omit_defaults=True):
-    """A parser fills in values as it finds them. `Reader` makes them strings and a datetime."""
+    """A parser fills in values as it finds them. `Reader` makes them strings and a datetime.
+
+    It is a msgspec Struct so that the journal of a live source is checked as it is decoded.
+    """
 
     id: Any = None
     text: Any = None
@@ -32,6 +39,7 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     from_x: bool = False
     backdated: bool = False
     rounded_id: bool = False
+    account: str | None = None  # where a stream says in another event whether it is private
     kept: Item | None = None
     item: Any = None
 
@@ -54,9 +62,10 @@ class Tally:
 
     def check(self) -> None:
         if count := self.dropped[DAMAGED]:
+            rows = "row was" if count == 1 else "rows were"
             raise TadError(
-                f"{count:,} damaged {'row was' if count == 1 else 'rows were'} left out. "
-                "Mend the input, or pass --skip-bad to go on with the good rows."
+                f"{count:,} damaged {rows} left out. "
+                "Mend the input, or pass `skip_bad=True` to go on with the good rows."
             )
 
     def __str__(self) -> str:
@@ -66,7 +75,17 @@ class Tally:
 
 
 def unescape(text: str) -> str:
-    """X and Reddit escape just these three; `html.unescape` would also spoil `?a=1&copy=2`."""
+    """Decode whole HTML entities. `html.unescape` alone would also spoil `?a=1&copy=2`."""
     if "&" not in text:
         return text
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return _ENTITY.sub(_decode_entity, text)
+
+
+def _decode_entity(entity: re.Match[str]) -> str:
+    name = entity[1]
+    return html.unescape(entity[0]) if name.startswith("#") else html5.get(name, entity[0])
+
+
+def as_mention(name: str) -> str:
+    """A person's name, as a platform shows it, in the form that masking knows."""
+    return "@" + "_".join(name.lstrip("@").split())

@@ -9,7 +9,9 @@ import regex
 _INSIDE = r"[\p{L}\p{M}\p{Nd}_\u200c\u200d\u05be\u05f3\u05f4\u0f0b\u0f0c\u30fb\u00b7]"
 _BODY = rf"(?![\ufe0f\u20e3]){_INSIDE}+"  # a keycap emoji begins with # too
 _TAG_OR_LINK = regex.compile(
-    rf"(?:https?://|www\.)[!-~]+|(?<!&|{_INSIDE}(?<![\ufe0e\ufe0f]))[#＃]({_BODY})", regex.I
+    r"(?:https?://|www\.)[!-\[\]-~]+"
+    rf"|(?<!&|{_INSIDE}(?<![\ufe0e\ufe0f]|\\[nrt]))[#＃]({_BODY})",  # \n may be written out
+    regex.IGNORECASE,
 )
 _ANYWHERE = regex.compile(rf"( ?)[#＃]({_BODY})")
 _LETTER = regex.compile(r"[\p{L}\p{M}]")
@@ -33,6 +35,6 @@ def without_hashtags(text: str, tags: Container[str]) -> str:
         if fold(match[2]) not in tags:
             return match[0]
         # What follows must not join the word before, or `#a#tag#b` could form a new tag.
-        return " " if text[match.end() : match.end() + 1] in ("#", "＃") else ""
+        return " " if text.startswith(("#", "＃"), match.end()) else ""
 
     return _ANYWHERE.sub(remove, text).strip()

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from tadcli.cli.collect import command
+from tadcli.cli.terminal import with_flags
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.sources.live import web
@@ -20,7 +21,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notices = []
     handler = logging.Handler()
-    handler.emit = lambda record: notices.append(record.getMessage())
+    handler.emit = lambda record: notices.append(with_flags(record.getMessage()))
     monkeypatch.setattr(log, "handlers", [handler])
     level = log.level
     log.setLevel(logging.INFO)
@@ -36,13 +37,13 @@ def run(tmp_path, monkeypatch):
             assert result.exception is None, (result.exception, notices, result.stderr)
         else:
             assert isinstance(result.exception, TadError), (result.exception, result.stdout)
-            assert error in str(result.exception)
+            assert error in with_flags(str(result.exception))
         lines = [json.loads(line) for line in result.stdout_bytes.splitlines()]
         records = [line for line in lines if "_tadcli" not in line]
         return SimpleNamespace(
             records=records,
             texts=[record["text"] for record in records],
-            said="\n".join([*notices, str(result.exception or "")]),
+            said="\n".join([*notices, with_flags(str(result.exception or ""))]),
         )
 
     yield run
@@ -84,6 +85,7 @@ def server(monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
-        state.flag = f"--base-url=http://127.0.0.1:{http.server_port}"
+        state.url = f"http://127.0.0.1:{http.server_port}"
+        state.flag = f"--base-url={state.url}"
         yield state
         http.shutdown()

@@ -68,9 +68,7 @@ def test_no_member_of_an_archive_is_read_on_a_guess(run):
     ids=["array", "utf-16", "wrapped", "pandas", "indented", "windows"],
 )
 def test_json_in_any_layout(run, content, monkeypatch):
-    monkeypatch.setattr(
-        "tadcli.sources.formats.streams.BLOCK_BYTES", 4099
-    )  # values straddle chunks
+    monkeypatch.setattr("tadcli.records.lines.BLOCK_BYTES", 4099)  # values straddle chunks
     assert run(content).records == POSTS
 
 
@@ -98,7 +96,7 @@ def test_falsy_values_and_spellings_of_a_class(run):
     result = run([{"id": 0, "text": "null", "label": label} for label in labels])
     assert [r["label"] for r in result.records] == ["0", "false", "1", "1", "1", *["Favor"] * 4]
     assert result.records[0]["id"] == "0"
-    assert '"FAVOR" is taken as "Favor"' in result.said
+    assert '"FAVOR" as "Favor"' in result.said
 
 
 def test_labels_that_first_appear_late_are_kept(run):

@@ -72,3 +72,10 @@ def test_a_folder_gives_each_of_its_sheets_once_in_name_order(tmp_path):
     rows = read_labels(tmp_path, tmp_path / "." / "03.csv")
     assert [row["text"] for row in rows] == [str(month) for month in range(1, 13)]
     assert rows[0]["sheet"] == str(tmp_path / "01.csv")
+
+
+def test_a_cell_with_two_of_the_classes_is_refused_and_a_class_with_a_comma_is_not(tmp_path):
+    with pytest.raises(TadError, match='the post "c" has several labels'):
+        read(tmp_path, 'text,label\na,x\nb,y\nc,"x, y"\n')
+    rows = read(tmp_path, 'text,label\na,"Yes, fully"\nb,"Yes, partly"\n')
+    assert [row["label"] for row in rows] == ["Yes, fully", "Yes, partly"]

@@ -1,10 +1,14 @@
+import os
+import sys
 import time
 from datetime import UTC, datetime
 
 import pytest
 from shell import parse
 
-from tadcli.sources.live.web import ATTEMPTS
+from tadcli.errors import TadError
+from tadcli.sources.collect import collect
+from tadcli.sources.live.web import ATTEMPTS, Web
 
 FIRST = 1050118621198921729
 
@@ -48,7 +52,7 @@ def test_hydration_asks_first_and_keeps_labels(run, server, monkeypatch):
     server.replies = [look_up, look_up]
     result = run(IDS + f"{FIRST + 5}\tclass2\n", "--hydrate", "--yes", server.flag)
     assert all(r["label"] == f"class{int(r['text'].split()[1]) % 3}" for r in result.records)
-    assert "Read 151, wrote 149, dropped 2: 1 protected, 1 deleted" in result.said
+    assert "Read 151, wrote 149, dropped 2: 1 deleted, 1 protected" in result.said
     assert [len(request.query["ids"].split(",")) for request in server.requests] == [100, 50]
     assert server.requests[0].token == "Bearer x-secret"
 
@@ -152,3 +156,88 @@ def test_refusals_name_their_remedy(run, server, monkeypatch):
     run(None, "--mastodon-public", server.flag.replace("http", "ftp"), error="https://")
     monkeypatch.delenv("X_BEARER_TOKEN")
     run(None, "--x-search", "cats", server.flag, error="X_BEARER_TOKEN")
+
+
+INTERNAL = {"type": "https://api.x.com/2/problems/internal-error", "title": "Internal Error"}
+
+
+def test_only_the_tweets_lost_to_an_internal_error_are_asked_for_again(run, server):
+    def falter(request):
+        reply = look_up(request)
+        return {"data": reply["data"][3:], "errors": [*reply["errors"], INTERNAL]}
+
+    server.replies = [falter, {"errors": [INTERNAL]}, look_up, look_up]
+    assert "wrote 148, dropped 2" in run(IDS, "--hydrate", "--yes", server.flag).said
+    assert [len(request.query["ids"].split(",")) for request in server.requests] == [100, 3, 3, 50]
+    server.replies = [{"errors": [INTERNAL]}] * ATTEMPTS
+    run(IDS, "--hydrate", "--yes", server.flag, error="failed to send 100 of the tweets")
+
+
+def test_errors_in_a_reply_do_not_use_up_the_limit(run, server):
+    others = [{"resource_id": str(n), "type": "p/resource-not-found"} for n in range(5)]
+
+    def noisy(request):
+        reply = look_up(request)
+        return reply | {"errors": others + reply["errors"]}
+
+    server.replies = [noisy, noisy]
+    result = run(IDS, "--hydrate", "--yes", "--limit", "4", server.flag)
+    assert result.texts == [f"tweet {n}" for n in (2, 3, 4, 5)]
+    page = {"data": [{"id": "7", "text": "a"}], "errors": others, "meta": {"result_count": 1}}
+    server.replies = [{"errors": [INTERNAL]}, page]
+    assert "Read 1, wrote 1" in run(None, "--x-search", "cats", "-y", server.flag).said
+    server.replies = [{"errors": [{"type": "p/usage-capped"}]}]
+    run(None, "--x-search", "cats", "-y", server.flag, error="Add credit")
+
+
+def test_unwanted_retweets_are_not_paid_for(run, server):
+    server.replies = [{"meta": {"result_count": 0}}]
+    run(None, "--x-search", "cats OR dogs", "--no-retweets", "-y", server.flag)
+    assert server.requests[0].query["query"] == "(cats OR dogs) -is:retweet"
+    assert "expansions" not in server.requests[0].query
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-retweets",)])
+def test_a_post_that_its_author_reposted_comes_once(run, server, flags):
+    first, second = skeets(1, 2)["feed"]
+    repost = first | {"reason": {"$type": "app.bsky.feed.defs#reasonRepost"}}
+    server.replies = [{"feed": [repost, second, first]}]
+    result = run(None, "--bluesky-author", "ann.example", server.flag, *flags)
+    assert sorted(result.texts) == ["1 @USER", "2 @USER"]
+
+
+def test_a_free_source_goes_on_until_the_limit_is_kept(run, server):
+    def page(*days):
+        return 200, toots(*days), {"Link": f'</t?max_id={days[-1]}>; rel="next"'}
+
+    server.replies = [page(9, 8), page(7, 6), page(5, 4)]
+    result = run(None, "--mastodon-public", "--until", "2024-01-07", "--limit", "2", server.flag)
+    assert result.texts == ["6", "5"]
+
+
+def test_a_source_that_gives_nothing_to_keep_is_left(run, server, monkeypatch):
+    monkeypatch.setattr("tadcli.sources.live.fetch.MAX_IDLE_PAGES", 2)
+    server.replies = [skeets(n, cursor=str(n)) for n in range(3)]
+    assert "had no post to keep" in run(None, "--bluesky-author=a", "--lang=de", server.flag).said
+
+
+@pytest.mark.parametrize(("scheme", "remedy"), [("socks5", r"httpx\[socks\]"), ("socks", "socks5")])
+def test_a_proxy_that_cannot_be_used_is_named(server, monkeypatch, scheme, remedy):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("ALL_PROXY", server.url.replace("http://", f"{scheme}://ann:secret@"))
+    with pytest.raises(TadError, match=remedy) as raised:
+        Web("X", "https://api.invalid")  # making a client sends nothing
+    assert "secret" not in str(raised.value)
+
+
+def test_the_library_reads_live_sources_and_spends_only_when_told(server, tmp_path):
+    server.replies = [skeets(1, 2)]
+    journal = tmp_path / "journal"
+    records = collect(bluesky_author="ann.example", base_url=server.url, resume=journal, limit=1)
+    assert [record["text"] for record in records] == ["1 @USER"]
+    assert not journal.exists()
+    with pytest.raises(TadError, match="Pass `yes=True`"):
+        list(collect(x_search="cats", base_url=server.url))
+    assert len(server.requests) == 1

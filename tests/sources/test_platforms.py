@@ -179,3 +179,41 @@ def test_reddit(run):
     assert result.texts[1:] == ["Title\nWords", "Title"]
     assert result.records[1]["id"] == "t3_ab"
     assert "2 deleted" in result.said
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<p class="quote-inline">RE: <a href="https://a.example/@ann/1"><span>a</span></a></p>'
+        "<p>So true</p>",
+        '<p>So true<span class="quote-inline"><br><br>RE: <a href="https://a.example/1">'
+        '<span class="invisible">https://</span>a</a></span></p>',
+    ],
+)
+def test_a_mastodon_quote_is_its_own_text(run, content):
+    assert run([{"reblog": None, "content": content}], "--no-retweets").texts == ["So true"]
+
+
+def test_jetstream_drops_an_account_while_its_profile_hides_it(run):
+    def event(collection, **record):
+        commit = {"operation": "create", "collection": f"app.bsky.{collection}", "rkey": "k"}
+        return {"did": DID, "time_us": 1704067200 * 10**6, "commit": commit | {"record": record}}
+
+    hidden = {"values": [{"val": "!no-unauthenticated"}]}
+    events = [
+        event("feed.post", text="unknown"),
+        event("actor.profile", labels=hidden),
+        event("feed.post", text="hidden"),
+        event("actor.profile", displayName="Ann"),
+        event("feed.post", text="shown"),
+        event("feed.post", text="hidden itself", labels=hidden),
+    ]
+    result = run(events)
+    assert result.texts == ["unknown", "shown"]
+    assert "posts of such accounts may remain" in result.said
+
+
+def test_only_errors_about_a_tweet_count_as_missing_tweets(run):
+    gone = {"value": "6", "type": "p/resource-not-found"}
+    errors = [gone, gone | {"resource_type": "user"}, {"type": "p/internal-error"}]
+    assert "Read 1, wrote 0, dropped 1: 1 deleted." in run([{"errors": errors}]).said

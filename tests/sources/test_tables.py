@@ -1,5 +1,7 @@
 import csv
 import io
+import os
+import sys
 from datetime import date, datetime, time
 
 import pyarrow as pa
@@ -7,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
+from shell import parse, sh
 from spreadsheets import saved, workbook
 
 from tadcli.records.table import csv_chunks
@@ -207,3 +210,15 @@ def test_our_own_csv_reads_back(tmp_path, texts):
     ]
     (tmp_path / "own.csv").write_bytes(b"".join(csv_chunks(records)))
     assert list(collect(tmp_path / "own.csv", rules=Rules(anonymise=False))) == records
+
+
+def test_parquet_with_nested_nanoseconds_needs_no_pandas(tmp_path):
+    nested = pa.list_(pa.struct([("at", pa.timestamp("ns")), ("took", pa.duration("ns"))]))
+    table = {"text": ["a"], "edits": pa.array([[{"at": 10**18 + 1, "took": 1}]], nested)}
+    parquet.write_table(pa.table(table), tmp_path / "posts")
+    (tmp_path / "pandas.py").write_text("raise ImportError")
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    assert (
+        parse(sh("tadcli collect posts", tmp_path, env={"PYTHONPATH": path}).stdout)[0]["text"]
+        == "a"
+    )

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+MAX_COLUMNS = 20_000
 
 # For each role, groups of names from the surest down. Two columns in one group are a question.
 _USUAL = {
@@ -9,7 +12,7 @@ _USUAL = {
         "extendedtweetfulltext notetweettext",
         "fulltext",
         "text",
-        "tweettext posttext rawcontent tweetcontent postcontent commenttext",
+        "tweettext posttext rawcontent tweetcontent postcontent commenttext textoriginal",
         "tweet statement claim content body selftext message sentence review tweets",
         "post comment caption headline texte texto",
         "title",
@@ -18,14 +21,15 @@ _USUAL = {
         "label",
         "goldlabel classlabel labels gold",
         "class stance sentiment verdict rating annotation category",
-        "target",
+        "target cats",
     ],
     "time": [
         "createdat",
         "createdutc tweetcreatedat tweetcreated createdtime creationdate postedat publishedat",
+        "dateunixtime",
         "datetime timestamp timestampms tweettime tweetdate postdate posttime",
         "date datum fecha",
-        "time created published posted",
+        "time created published posted createtime ts",
     ],
     "id": [
         "tweetid statusid twitterid tweetids",
@@ -42,14 +46,26 @@ _USUAL = {
 USUAL = {role: [group.split() for group in groups] for role, groups in _USUAL.items()}
 _ROLES = {name: role for role, groups in USUAL.items() for group in groups for name in group}
 
+TEXT_NAMES = {name for group in USUAL["text"] for name in group}
+TIME_NAMES = {name for group in USUAL["time"] for name in group}
+WEAK_TEXT_NAMES = {"caption", "headline", "title"}  # often beside the text, and not the text itself
 
-def plain(name: object) -> str:
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
     """Equal for `Tweet ID`, `tweet_id`, `tweetId` and `Tweet ID (string)`."""
-    return re.sub(r"\([^()]*\)\W*$|[\W_]", "", str(name)[:200]).casefold()
+    return re.sub(r"\([^()]*\)\W*$|[\W_]", "", name[:200]).casefold()
+
+
+def words_of(name: str) -> list[str]:
+    """`original` and `tweet` for `OriginalTweet` or `original_tweet`."""
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def header_score(cells: Sequence[object], also: Iterable[str] = ()) -> int:
     """How much a row looks like a header: 2 for naming the text, 1 for each other role."""
     known = _ROLES | {plain(name): name for name in also if not name.isdecimal()}
-    roles = {known.get(plain(cell)) for cell in cells if cell} - {None}
-    return len(roles) + ("text" in roles)
+    roles = {known.get(plain(str(cell)[:200])) for cell in cells if cell} - {None}
+    return len(roles) + 1 if "text" in roles else len(roles)

@@ -16,12 +16,14 @@ from typing import Any, cast
 
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.lines import BLOCK_BYTES
+from tadcli.records.lines import read_chunks, whole_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+MAX_BLANK_BYTES = 4 * 2**20
 
 _MAX_LAYERS = 3
 _OPENERS: dict[bytes, Any] = {
@@ -37,13 +39,13 @@ _NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}")  # accented letters come one or tw
 _BEYOND_ASCII = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|[\x80-\xff][^\r\n]*")
 
 
-def decompressed(name: str, stream: BufferedReader, stack: ExitStack) -> BufferedReader:
+def decompress(name: str, stream: BufferedReader, stack: ExitStack) -> BufferedReader:
     for _ in range(_MAX_LAYERS + 1):
         head = stream.peek(16)
-        opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, head)), None)
-        if not opener:
+        openers = [opener for magic, opener in _OPENERS.items() if re.match(magic, head)]
+        if not openers:
             return stream
-        stream = stack.enter_context(opener(stream))
+        stream = stack.enter_context(openers[0](stream))
     raise TadError(f"{name} is compressed more than {_MAX_LAYERS} times over. Unpack it first.")
 
 
@@ -57,14 +59,14 @@ def on_disk(stream: BufferedReader, stack: ExitStack) -> BufferedReader:
     return cast(BufferedReader, copy)
 
 
-def utf8(name: str, stream: BufferedReader, encoding: str | None) -> Iterator[bytes]:
+def as_utf8(name: str, stream: BufferedReader, encoding: str | None) -> Iterator[bytes]:
     """Chunks as they arrive. Bytes that fit no character stay, and mark their row as damaged."""
-    chunks = _chunks(stream)
+    chunks = _limit_blank_space(name, whole_lines(read_chunks(stream)))
     for chunk in chunks:
         if not encoding and chunk.isascii():
             yield chunk
             continue
-        codec = codecs.lookup(encoding or _encoding(name, chunk)).name
+        codec = codecs.lookup(encoding or _detect_encoding(name, chunk)).name
         if codec == "utf-8":
             yield from chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
             return
@@ -73,20 +75,19 @@ def utf8(name: str, stream: BufferedReader, encoding: str | None) -> Iterator[by
             yield text.encode(errors="surrogateescape")
 
 
-def _chunks(stream: BufferedReader) -> Iterator[bytes]:
-    """Each ends with a line, unless the line is very long."""
-    rest = b""
-    while data := stream.read1(BLOCK_BYTES):
-        rest += data
-        end = rest.rfind(b"\n") + 1 or (len(rest) if len(rest) >= BLOCK_BYTES else 0)
-        if end:
-            yield rest[:end]
-            rest = rest[end:]
-    if rest:
-        yield rest
+def _limit_blank_space(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    blank = 0
+    for chunk in chunks:
+        blank = blank + len(chunk) if chunk.isspace() else 0
+        if blank > MAX_BLANK_BYTES:
+            raise TadError(
+                f"{name} has over {MAX_BLANK_BYTES >> 20} MB of nothing but spaces and line "
+                "breaks. Delete them, or get the file again."
+            )
+        yield chunk
 
 
-def _encoding(name: str, chunk: bytes) -> str:
+def _detect_encoding(name: str, chunk: bytes) -> str:
     """Judged by one line, so that a damaged line further down cannot garble the whole file."""
     from charset_normalizer import from_bytes
 
@@ -98,7 +99,7 @@ def _encoding(name: str, chunk: bytes) -> str:
         if _NOT_WESTERN.search(sample):
             raise TadError(
                 f"{name} is not in UTF-8, UTF-16 or Windows-1252. "
-                "Pass --encoding with its encoding, such as cp1251, gbk or shift_jis."
+                "Pass `encoding=` with its encoding, such as cp1251, gbk or shift_jis."
             )
-        log.info(f"{name}: read as Windows-1252. If letters look wrong, pass --encoding.")
+        log.info(f"{name}: read as Windows-1252. If letters look wrong, pass `encoding=`.")
     return encoding

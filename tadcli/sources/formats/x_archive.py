@@ -2,24 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tadcli.errors import TadError
 from tadcli.records.times import parse_time
-from tadcli.sources.formats.documents import json_values
-from tadcli.sources.formats.streams import utf8
+from tadcli.sources.formats.archives import Members
+from tadcli.sources.formats.documents import read_json_values
+from tadcli.sources.formats.streams import as_utf8
 from tadcli.sources.post import Items, unescape
+from tadcli.text.patterns import LINK, MENTION
 
 _TWEETS = re.compile(r"(?:[^/]+/)?(?:data/)?tweets?(?:-part(\d{1,6}))?\.js")
 _NOTES = re.compile(r"(?:[^/]+/)?(?:data/)?note-tweet(?:-part\d+)?\.js")
 _ASSIGNMENT = re.compile(rb"window\.YTD\.(\w+)\.part\d+\s*=")
-_NO_WORDS = re.compile(r"@\w+|https?://\S+|\W")
+_NO_WORDS = re.compile(rf"{MENTION}|{LINK}|\W")
 
-Members = Mapping[str, Callable[[], Any]]
 Notes = dict[object, list[str]]
 """The whole texts of long posts, by tweet id or by the second when they were posted."""
 
@@ -29,33 +31,35 @@ def holds_tweets(members: Members) -> bool:
 
 
 def read(name: str, members: Members) -> Iterator[tuple[str, Iterator[Items]]]:
-    notes = _notes({f"{name}:{m}": opener for m, opener in members.items() if _NOTES.fullmatch(m)})
+    notes = _read_notes(
+        {f"{name}:{m}": opener for m, opener in members.items() if _NOTES.fullmatch(m)}
+    )
     found = [match for match in map(_TWEETS.fullmatch, members) if match]
     for match in sorted(found, key=lambda match: int(match[1] or 0)):
         place = f"{name}:{match[0]}"
-        yield place, _tweets(place, utf8(place, members[match[0]](), "utf-8"), notes)
+        yield place, _read_tweets(place, as_utf8(place, members[match[0]](), "utf-8"), notes)
 
 
 def read_loose(name: str, chunks: Iterator[bytes]) -> Iterator[Items]:
     """A `tweets.js` out of its zip. The long posts are in a file beside it."""
     beside = Path(name).parent.glob("note-tweet*.js") if Path(name).is_file() else ()
-    notes = _notes({str(path): lambda path=path: path.open("rb") for path in beside})
-    return _tweets(name, chunks, notes)
+    notes = _read_notes({str(path): partial(path.open, "rb") for path in beside})
+    return _read_tweets(name, chunks, notes)
 
 
-def _values(name: str, chunks: Iterator[bytes], *kinds: bytes) -> Iterator[Items]:
+def _read_values(name: str, chunks: Iterator[bytes], *kinds: bytes) -> Iterator[Items]:
     head = next(chunks, b"")
     assignment = _ASSIGNMENT.match(head)
     if not assignment or assignment[1] not in kinds:
         raise TadError(f"{name} does not hold an archive's posts. Name the zip, or data/tweets.js.")
-    return json_values(name, chain([head[assignment.end() :]], chunks))
+    return read_json_values(name, chain([head[assignment.end() :]], chunks))
 
 
-def _notes(files: Members) -> Notes:
+def _read_notes(files: Members) -> Notes:
     notes: Notes = defaultdict(list)
     for name, opener in files.items():
         with opener() as stream:
-            batches = _values(name, utf8(name, stream, "utf-8"), b"note_tweet")
+            batches = _read_values(name, as_utf8(name, stream, "utf-8"), b"note_tweet")
             for line, item in chain.from_iterable(batches):
                 try:
                     note = item.get("noteTweet", item)
@@ -68,11 +72,13 @@ def _notes(files: Members) -> Notes:
     return dict(notes)
 
 
-def _tweets(name: str, chunks: Iterator[bytes], notes: Notes) -> Iterator[Items]:
-    for items in _values(name, chunks, b"tweets", b"tweet"):
-        for _, item in items if notes else ():
-            with suppress(AttributeError, KeyError, TypeError, ValueError):  # the parser reports it
-                _lengthen(item.get("tweet", item), notes)
+def _read_tweets(name: str, chunks: Iterator[bytes], notes: Notes) -> Iterator[Items]:
+    for items in _read_values(name, chunks, b"tweets", b"tweet"):
+        if notes:
+            for _, item in items:
+                # The parser reports a tweet that is malformed.
+                with suppress(AttributeError, KeyError, TypeError, ValueError):
+                    _lengthen(item.get("tweet", item), notes)
         yield items
 
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from tadcli.errors import TadError
 from tadcli.progress import log
@@ -19,7 +18,8 @@ from tadcli.version import __version__
 ATTEMPTS = 5
 LONGEST_WAIT = 16 * 60  # seconds; X's windows are fifteen minutes long
 _ADVICE = {401: "Check the token.", 403: "The account lacks access to this, or has hit its cap."}
-_OUT_OF_CREDIT = re.compile(r"usage-?capped|credits-?depleted|spendcap", re.IGNORECASE)
+ADD_CREDIT = "Add credit, or wait for the next period."
+OUT_OF_CREDIT = re.compile(r"usage-?capped|credits-?depleted|spendcap", re.IGNORECASE)
 
 sleep = time.sleep
 
@@ -49,25 +49,18 @@ def credential(variable: str) -> str:
     return value
 
 
+def back_off(attempt: int) -> int:
+    """Seconds to wait before an attempt, counted from 0."""
+    return 2 ** (attempt - 1) if attempt else 0
+
+
 class Web:
     def __init__(self, platform: str, base_url: str, token: str | None = None) -> None:
-        import httpx
-
         self.platform, self.token = platform, token
         self.secrets: set[str] = set()
         self.gap = 0  # seconds that the platform wants between two requests
         self._ready_at = 0.0
-        try:
-            url = urlsplit(base_url if "://" in base_url else f"https://{base_url}")
-            local = url.hostname in ("localhost", "127.0.0.1", "::1")
-            if not url.hostname or not (url.scheme == "https" or (url.scheme == "http" and local)):
-                raise ValueError
-            headers = {"User-Agent": f"tadcli/{__version__}"}
-            self._client = httpx.Client(
-                base_url=url.geturl(), headers=headers, timeout=30, trust_env=not local
-            )
-        except (ValueError, httpx.InvalidURL):
-            raise TadError("--base-url takes an address that starts with https://.") from None
+        self._client = _open_client(base_url)
 
     def get(self, path: str, parameters: Mapping[str, Any], shape: type = dict) -> tuple[Any, Any]:
         """The reply's JSON, and the links of its Link header."""
@@ -82,12 +75,12 @@ class Web:
 
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         for attempt in range(ATTEMPTS):
-            self._wait(2**attempt // 2)
+            self.wait(back_off(attempt))
             try:
                 with self._client.stream(method, path, headers=headers, **request) as reply:
-                    body = self._body(reply)
+                    body = self._read_body(reply)
             except httpx.HTTPError as error:
-                problem = f"could not be reached ({self._quoted(str(error))})"
+                problem = f"could not be reached ({self.quote(str(error))})"
                 continue
             if reply.is_success:
                 with suppress(ValueError):
@@ -97,17 +90,16 @@ class Web:
                 problem = "sent a reply that is cut off or not its JSON"
                 continue
             status, said = reply.status_code, body.decode(errors="replace")
-            problem = f"answered {status} ({self._quoted(said)})"
-            broke = status == 402 or _OUT_OF_CREDIT.search(said)
-            if broke or (status != 429 and status < 500):
-                advice = (
-                    "Add credit, or wait for the next period." if broke else _ADVICE.get(status)
-                )
-                raise Refused(f"{self.platform} {problem}.", status, said, advice or "")
+            problem = f"answered {status} ({self.quote(said)})"
+            message = f"{self.platform} {problem}."
+            if status == 402 or OUT_OF_CREDIT.search(said):
+                raise Refused(message, status, said, ADD_CREDIT)
+            if status != 429 and status < 500:
+                raise Refused(message, status, said, _ADVICE.get(status, ""))
             self._ready_at = _reset_time(reply.headers)
         raise TadError(f"{self.platform} {problem}, {ATTEMPTS} times in a row.")
 
-    def _wait(self, at_least: float) -> None:
+    def wait(self, at_least: float) -> None:
         seconds = max(at_least, self._ready_at - time.time())
         if seconds > LONGEST_WAIT:
             raise TadError(f"{self.platform} asks for a pause of {seconds / 60:,.0f} minutes.")
@@ -116,7 +108,7 @@ class Web:
         if seconds > 0:
             sleep(seconds)
 
-    def _body(self, reply: Any) -> bytes:
+    def _read_body(self, reply: Any) -> bytes:
         body = bytearray()
         for chunk in reply.iter_bytes():
             body += chunk
@@ -124,11 +116,42 @@ class Web:
                 raise TadError(f"{self.platform} sent over {MAX_LINE_BYTES >> 20} MB in one reply.")
         return bytes(body)
 
-    def _quoted(self, said: str) -> str:
+    def quote(self, said: str) -> str:
         """The start of a server's words, which may echo a token."""
         for secret in filter(None, (self.token, *self.secrets)):
             said = said.replace(secret, "***")
-        return " ".join(said.split())[:200] if not said.lstrip().startswith("<") else "a web page"
+        if said.lstrip().startswith("<"):
+            return "a web page"
+        return " ".join(said.split())[:200]
+
+
+def _open_client(base_url: str) -> Any:
+    import httpx
+
+    try:
+        url = httpx.URL(base_url if "://" in base_url else f"https://{base_url}")
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    local = url.host in ("localhost", "127.0.0.1", "::1")
+    if not url.host or not (url.scheme == "https" or (url.scheme == "http" and local)):
+        raise TadError("`base_url=` takes an address that starts with https://.")
+    headers = {"User-Agent": f"tadcli/{__version__}"}
+    # The errors below are not quoted, since a proxy's address may hold a password.
+    try:
+        return httpx.Client(base_url=url, headers=headers, timeout=30, trust_env=not local)
+    except ImportError:
+        raise TadError(
+            'The environment names a SOCKS proxy. To use it, run: pip install "httpx[socks]"'
+        ) from None
+    except (ValueError, httpx.InvalidURL):
+        raise TadError(
+            "ALL_PROXY, HTTPS_PROXY, HTTP_PROXY or NO_PROXY holds an address that cannot be used. "
+            "A proxy's address starts with http://, https:// or socks5://."
+        ) from None
+    except OSError as error:
+        raise TadError(
+            f"Check SSL_CERT_FILE, as the certificates cannot be read ({error})."
+        ) from None
 
 
 def _reset_time(headers: Mapping[str, str]) -> float:

@@ -1,12 +1,9 @@
-"""Mastodon: statuses, the outbox of an account's archive, and live timelines."""
+"""Mastodon: statuses, and the outbox of an account's archive."""
 
 import html
-import os
 import re
-from urllib.parse import parse_qs, quote, urlsplit
 
-from tadcli.sources.live.web import Feed, Page, Refused, Web, credential
-from tadcli.sources.post import Item, Post
+from tadcli.sources.post import Item, Post, as_mention
 
 NAME = "Mastodon"
 MARKS = {"spoiler_text", "reblog", "visibility", "account", "object"}
@@ -15,6 +12,10 @@ _PUBLIC = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"
 # The server has cleaned the HTML: a "<" in a post's words is always escaped.
 _MENTION = re.compile(
     r'<a\b(?=[^<>]*\bclass="(?![^"<>]*hashtag)[^"<>]*mention)[^<>]*>(.{0,500}?)</a>'
+)
+# Servers add "RE: link" to a quote, for apps that cannot show the quoted post.
+_QUOTE_LINK = re.compile(
+    r'<(p|span)\b[^<>]*\bclass="[^"<>]*\bquote-inline\b[^<>]*>.{0,2000}?</a>\s*</\1>', re.DOTALL
 )
 _BREAK = re.compile(r"<br\b[^<>]*>|</(?:p|li|blockquote|pre|h\d)>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
@@ -28,10 +29,16 @@ def posts(item: Item) -> list[Post] | None:
     note = item["object"]
     if type(note) is not dict:  # a boost names its post, and holds no text
         return [Post(dropped="retweets")]
-    audience = [each for key in ("to", "cc") for each in _listed(note.get(key) or item.get(key))]
-    post = Post(note.get("id"), _text(note.get("summary"), note["content"]), note.get("published"))
-    post.lang, post.item = list(note.get("contentMap") or ()), note
-    post.retweet, post.private = item["type"] == "Announce", _PUBLIC.isdisjoint(audience)
+    audience = _listed(note.get("to") or item.get("to")) + _listed(note.get("cc") or item.get("cc"))
+    post = Post(
+        id=note.get("id"),
+        text=_text(note.get("summary"), note["content"]),
+        time=note.get("published"),
+        lang=list(note.get("contentMap") or ()),
+        retweet=item["type"] == "Announce",
+        private=_PUBLIC.isdisjoint(audience),
+        item=note,
+    )
     return [post]
 
 
@@ -47,11 +54,13 @@ def _status(status: Item) -> Post:
         time=status.get("created_at"),
         lang=shown.get("language"),
         retweet=shown is not status,
-        private=any(
-            s.get("visibility", "public") not in ("public", "unlisted") for s in (status, shown)
-        ),
+        private=not (_is_public(status) and _is_public(shown)),
         item=status,
     )
+
+
+def _is_public(status: Item) -> bool:
+    return status.get("visibility", "public") in ("public", "unlisted")
 
 
 def _text(warning: str | None, content: str) -> str:
@@ -59,31 +68,12 @@ def _text(warning: str | None, content: str) -> str:
 
 
 def html_text(content: str) -> str:
-    def mention(link: re.Match[str]) -> str:
-        """Some servers show a mention as the person's name, with no @."""
-        return "@" + "_".join(_TAG.sub("", link[1]).lstrip("@").split())
+    content = _QUOTE_LINK.sub("", content)
+    content = _MENTION.sub(_spell_mention, content)
+    content = _BREAK.sub("\n", content)
+    return html.unescape(_TAG.sub("", content)).strip()
 
-    return html.unescape(_TAG.sub("", _BREAK.sub("\n", _MENTION.sub(mention, content)))).strip()
 
-
-def timeline(tag: str | None, base_url: str | None = None) -> Feed:
-    """A tag's posts, or else all public ones. MASTODON_TOKEN goes only to a server named here."""
-    token = credential("MASTODON_TOKEN") if base_url and os.environ.get("MASTODON_TOKEN") else None
-    web = Web(NAME, base_url or "https://mastodon.social", token)
-    path = f"tag/{quote(tag.lstrip('#'), safe='')}" if tag else "public"
-
-    def page(cursor: str | None, wanted: int) -> Page:
-        try:
-            paging = {"max_id": cursor, "limit": min(wanted, 40)}
-            statuses, links = web.get(f"/api/v1/timelines/{path}", paging, list)
-        except Refused as refusal:
-            if refusal.status in (401, 422):
-                raise refusal.advise(
-                    "Set MASTODON_TOKEN, and name its server with --base-url."
-                ) from None
-            raise
-        # Only the cursor is taken from the link, so the token cannot be sent elsewhere.
-        older = parse_qs(urlsplit(links.get("next", {}).get("url", "")).query).get("max_id")
-        return Page(statuses, older[0] if older and statuses else None)
-
-    return page
+def _spell_mention(link: re.Match[str]) -> str:
+    """Some servers show a mention as the person's name, with no @."""
+    return as_mention(_TAG.sub("", link[1]))

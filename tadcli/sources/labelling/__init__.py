@@ -1,0 +1,1 @@
+"""Exports of labelling tools: from each answer to one label a post."""
