@@ -7,7 +7,7 @@ Each command has one function here. They import what they need when they are cal
 from tadcli import study as _study  # noqa: F401
 from tadcli.api.learning import adapt, load, study, train, vae_train
 from tadcli.api.posts import collect, explain, predict, pseudolabel, slice, suggest
-from tadcli.api.results import eval, overlap, report, topics
+from tadcli.api.results import eval, overlap, report, shares, topics
 from tadcli.errors import TadError
 from tadcli.version import __version__
 
@@ -23,6 +23,7 @@ __all__ = [
     "predict",
     "pseudolabel",
     "report",
+    "shares",
     "slice",
     "study",
     "suggest",

@@ -5,14 +5,16 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 from scipy.special import logsumexp
 
+from tadcli.analysis.results import Attribution, TopicShare, WordWeight
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor, without_prediction
 from tadcli.models.store import within
 from tadcli.models.topic_model import TopicModel
-from tadcli.records.record import Record, Row
+from tadcli.records.record import Record
 from tadcli.text.words import pieces
 
 if TYPE_CHECKING:
@@ -32,7 +34,8 @@ def explain(
     explainers = [_Explainer(model, model.members[0].topics or topics, device) for model in models]
     for record in records:
         explanations = [explainer.explain(record["text"]) for explainer in explainers]
-        yield {**without_prediction(record), "kind": "explanation", "explanations": explanations}
+        added = {"kind": "explanation", "explanations": msgspec.to_builtins(explanations)}
+        yield without_prediction(record) | added
 
 
 class _Explainer:
@@ -41,21 +44,21 @@ class _Explainer:
         self.usual = Predictor(model, device)
         self.exact = Predictor(model, device, exact=True)  # rounding would drown the small effects
 
-    def explain(self, text: str) -> Row:
+    def explain(self, text: str) -> Attribution:
         said = self.usual.annotate([{"text": text}])[0]
         parts = pieces(text)
         if len(parts) > MAX_PIECES:
             parts[MAX_PIECES:] = ["".join(parts[MAX_PIECES:])]
         weights = self._occlusion(parts, self.model.card.labels.index(said["prediction"]))
         attention = self._attention(parts) or []
-        return {
-            **{field: said[field] for field in ("model", "prediction", "confidence")},
-            "words": [
-                {"text": part, "weight": weight, "attention": share}
-                for part, weight, share in zip_longest(parts, weights, attention)
-            ],
-            "topics": self._topics(text),
-        }
+        return Attribution(
+            model=said["model"],
+            model_folder=said.get("model_folder", msgspec.UNSET),
+            prediction=said["prediction"],
+            confidence=said["confidence"],
+            words=[WordWeight(*word) for word in zip_longest(parts, weights, attention)],
+            topics=self._topics(text),
+        )
 
     def _occlusion(self, parts: list[str], predicted: int) -> list[float]:
         """How far the log-odds of the predicted class fall when each piece is left out."""
@@ -91,16 +94,12 @@ class _Explainer:
         shares = np.diff(np.append(0, paid.cumsum(0).numpy())[np.minimum(ends, len(paid))])
         return (shares / max(shares.sum(), 1e-9)).round(4).tolist()
 
-    def _topics(self, text: str) -> list[Row]:
+    def _topics(self, text: str) -> list[TopicShare]:
         if not self.topics:
             return []
         mixture = self.topics.mixtures(self.topics.bags([text]))[0]
         return [
-            {
-                "topic": topic,
-                "share": round(mixture[topic].item(), 4),
-                "words": self.topics.card.top_words[topic],
-            }
+            TopicShare(topic, round(mixture[topic].item(), 4), self.topics.card.top_words[topic])
             for topic in np.argsort(-mixture)[:TOP_TOPICS].tolist()
             if mixture[topic] > 1 / len(mixture)
         ]

@@ -1,187 +1,228 @@
-"""The predictions that may be scored, as arrays, matched across models."""
+"""Each period's predictions, and the labels that they may be scored on."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import compress, repeat
-from typing import Annotated, Any
 
-import msgspec
 import numpy as np
 
-from tadcli.analysis.periods import Periods, Placed
+from tadcli.analysis.fresh_labels import FreshLabels, Labelled, check_given, find_bias
+from tadcli.analysis.metrics import Population, Sample
+from tadcli.analysis.periods import FEWEST_POSTS, Period, list_some
+from tadcli.analysis.posts import NO_LABEL, Posts, same_posts, without_repeats
+from tadcli.analysis.prediction_reader import PredictionReader
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.columns import Classes, Codes, Columns, Scalar
-from tadcli.records.record import Record, class_key
+from tadcli.records.record import Record
 
-UNNAMED = "model"
-POST = np.dtype(
-    [
-        ("key", "i8"),  # a hash of the id, or else of the text
-        ("label", "i2"),  # -1 if there is none
-        ("prediction", "i2"),
-        ("expected", "f4"),  # NaN if there is none
-        ("seen", "i1"),  # whether the model learned the text; -1 if the record does not say
-    ]
-)
-_LABEL = 2
-_SEEN: dict[Scalar, int] = {None: -1, "": -1, False: 0, "false": 0, "label": _LABEL}
-_Probability = Annotated[float, msgspec.Meta(ge=0, le=1.0001)]
-
-
-class _Predicted(Placed, kw_only=True):
-    id: Any = None
-    text: Any = None
-    label: Scalar = None
-    split: Scalar = None
-    prediction: Scalar = None
-    confidence: _Probability | None = None
-    expected_accuracy: _Probability | None = None
-    model: Scalar = None
-    seen: Scalar = None
+_ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
 
 
 @dataclass(frozen=True)
-class Period:
-    name: str
-    posts: dict[str, np.ndarray]  # each model's, of type POST
-    paired: bool  # every model has the same posts in the same order
+class Group:
+    """The predictions of one or more models for the same posts of a period, in the same order."""
+
+    period: Period
+    posts: dict[str, Posts]
+    labelled: Labelled
+    distinct: int  # of the labelled posts
+    design_effect: float
+    class_shares: np.ndarray  # (classes,), over all periods
+
+    def sample(self, *models: str) -> Sample:
+        """The labelled posts, with these models' predictions."""
+        places, labels, weights = self.labelled.places, self.labelled.labels, self.labelled.weights
+        predictions = np.array([self.posts[model].prediction[places] for model in models])
+        possible = self.class_shares * self.distinct < _ABSENT_BY_CHANCE
+        possible &= self.class_shares > 0
+        if weights is None:
+            sample = Sample.of_cells(labels, predictions).with_copies(self.design_effect)
+            return sample.allowing(possible)
+        sample = Sample.of_posts(labels, predictions, weights).allowing(possible)
+        unsuggested = ~self.posts[models[0]].suggested
+        if unsuggested.sum() < len(places):  # the sheet came without the posts it was drawn from
+            return sample
+        populations = []
+        for model, own in zip(models, predictions, strict=True):
+            posts = self.posts[model]
+            accuracy = np.average(own == labels, weights=weights)
+            confidence = np.nan_to_num(posts.confidence.astype(float), nan=accuracy)
+            populations.append(
+                Population(
+                    posts.prediction[unsuggested], confidence[unsuggested], confidence[places]
+                )
+            )
+        return sample.corrected_by(populations)
 
 
 class Predictions:
-    """Leaves out every post whose label the model used, and every record with no prediction."""
+    """It can be iterated once. `labels` are the rows of sheets, as `read_labels` gives them."""
 
     def __init__(
-        self, records: Iterable[Record], every: str | None = None, day_first: bool | None = None
+        self,
+        records: Iterable[Record],
+        every: str | None = None,
+        day_first: bool | None = None,
+        labels: Iterable[Record] | None = None,
     ) -> None:
-        columns = Columns(records, _Predicted, day_first)
-        periods, classes = Periods(columns, every), Classes()
-        models = Codes(lambda name: UNNAMED if name is None else str(name).strip() or UNNAMED)
-        splits = Codes(key=class_key)
-        splits(["train", "val"])
-        tally: Counter[str] = Counter()
-        trained: set[int] = set()
-        parts: dict[tuple[int, int], bytearray] = {}
-        for batch in columns:
-            posts = _arrays(batch.posts, classes)
-            split = splits([post.split for post in batch.posts])
-            used = (split == 0) | (split == 1) | (posts["seen"] == _LABEL)
-            trained.update(posts["label"][split == 0].tolist())
-            predicted = posts["prediction"] >= 0
-            tally.update(
-                read=len(posts), used=np.sum(used & predicted), bare=np.sum(~(used | predicted))
-            )
-            keep = predicted & ~used
-            if keep.any():
-                named = models([post.model for post in compress(batch.posts, keep.tolist())])
-                groups = named.astype(np.int64) << 32 | periods.place(batch)[keep]
-                for group, members in _groups(groups, posts.compress(keep)):
-                    parts.setdefault(divmod(group, 2**32), bytearray()).extend(members.tobytes())
-        _check(tally, bool(parts))
-        classes.note_spellings()
-        self.classes, self.models = classes.names, models.names
-        self._periods, period_of = periods.resolve()
-        self._parts: list[dict[str, list[bytearray]]] = [{} for _ in self._periods]
-        for (model, place), part in sorted(parts.items()):
-            self._parts[period_of[place]].setdefault(self.models[model], []).append(part)
-        self._warn_of_strange_labels(parts.values(), trained - {-1})
+        sheet_rows = []
+        if labels is not None:
+            sheet_rows = list(labels)
+            check_given(sheet_rows)
+        read = PredictionReader(records, every, day_first, sheet_rows)
+        self._read = read
+        self._sheets_given = labels is not None
+        self._fresh = FreshLabels(read.sheet_rows, read.sheet_posts, read.classes, read.copies)
+        if self._sheets_given and not self._fresh:
+            raise TadError("No sheet given to `labels=` can measure a model.")
+        self.classes = read.classes.names
+        self.models = list(read.parts)
+        self.folders = read.folders
+        self.labels_refused = len(self._fresh) == 0 and any(r["label"] for r in read.sheet_rows)
+        labelled, predicted = self._count_classes()
+        self._class_shares = (labelled + predicted) / (labelled + predicted).sum()
+        self._warn_of_strange_labels(labelled, predicted)
+        self._periods, self._period_of_place = read.periods.resolve(self._unit(sum(labelled) > 0))
+        self._left_out: Counter[str] = Counter()
+        self._apart: list[str] = []
 
-    def __iter__(self) -> Iterator[Period]:
-        left_out, apart = 0, []
-        for name, parts in zip(self._periods, self._parts, strict=True):
-            posts = {model: np.frombuffer(b"".join(part), POST) for model, part in parts.items()}
-            shared = _same_posts(posts) if len(posts) > 1 else None
-            if shared:
-                left_out += sum(len(posts[model]) - len(shared[model]) for model in posts)
-            elif len(posts) > 1:
-                apart.append(name)
-            if posts:
-                yield Period(name, shared or posts, bool(shared))
-        if left_out:
-            log.info(f"Left out {left_out:,} predictions, to score every model on the same posts.")
-        if apart:
-            log.warning(
-                f"The models share no posts in {', '.join(apart[:8])}, so each is scored on its "
-                'own there and they are not compared. Posts match by "id", or else by "text".'
-            )
+    def __iter__(self) -> Iterator[Group]:
+        for number, period in enumerate(self._periods):
+            places = np.flatnonzero(self._period_of_place == number).tolist()
+            models = {}
+            for model, by_place in self._read.parts.items():
+                parts = [part for place in places for part in by_place.pop(place, [])]
+                if parts:
+                    models[model] = self._join(parts)
+            for posts in self._pair(period, models):
+                yield self._group(period, posts)
+        self._report()
 
-    def _warn_of_strange_labels(self, parts: Iterable[bytearray], trained: set[int]) -> None:
-        labels, predicted = set(), set()
-        for posts in (np.frombuffer(part, POST) for part in parts):
-            labels.update(np.unique(posts["label"]).tolist())
-            predicted.update(np.unique(posts["prediction"]).tolist())
-        strange = sorted(labels - predicted - trained - {-1})
-        names = ", ".join(f'"{self.classes[i]:.40}"' for i in strange[:5]) + ", ..." * (
-            len(strange) > 5
-        )
-        if strange and trained:
+    def _join(self, parts: list[Posts]) -> Posts:
+        posts = without_repeats(Posts.join(parts))
+        self._left_out["repeats"] += sum(map(len, parts)) - len(posts)
+        return posts
+
+    def _pair(self, period: Period, models: dict[str, Posts]) -> list[dict[str, Posts]]:
+        """All models together on the posts that they share, or else each on its own."""
+        apart = [{model: posts} for model, posts in models.items()]
+        if len(models) < 2:
+            return apart
+        by_text = self._read.without_text.isdisjoint(models)
+        shared = same_posts(models, self._read.copies, by_text=by_text)
+        if shared is None:
+            self._apart.append(period.name)
+            return apart
+        first = next(iter(shared.values()))
+        # Sharing a few posts must not cost a model its score, as when another has learned a sheet.
+        most = max(self._count_labels(posts) for posts in models.values())
+        if self._count_labels(first) < min(most / 2, FEWEST_POSTS):
+            self._apart.append(period.name)
+            return apart
+        self._left_out["unshared"] += sum(len(posts) - len(first) for posts in models.values())
+        return [shared]
+
+    def _count_labels(self, posts: Posts) -> int:
+        return max(len(self._fresh.find(posts)), int(np.sum(posts.label != NO_LABEL)))
+
+    def _group(self, period: Period, models: dict[str, Posts]) -> Group:
+        first = next(iter(models.values()))
+        places = np.flatnonzero(first.label != NO_LABEL)
+        labelled = Labelled(places, first.label[places])
+        fresh = self._fresh.find(first)
+        if len(fresh) and len(fresh) >= min(len(labelled), FEWEST_POSTS):
+            labelled = fresh
+        for posts in models.values():
+            if bias := find_bias(posts, labelled):
+                log.warning(
+                    f"The {len(labelled):,} labelled posts of {period.name} are no fair sample of "
+                    f"it, and are not scored: {bias}. Give `labels=` the sheet that `suggest` "
+                    "drew from this period, with its weights, filled in from the top."
+                )
+                self.labels_refused = True
+                labelled = Labelled(places[:0], places[:0])
+        distinct, design_effect = len(labelled), 1.0
+        if len(labelled) and labelled.weights is None:
+            distinct, design_effect = self._read.copies.measure(first.hash[labelled.places])
+        return Group(period, models, labelled, distinct, design_effect, self._class_shares)
+
+    def _all_parts(self) -> Iterator[tuple[int, Posts]]:
+        for by_place in self._read.parts.values():
+            for place, parts in by_place.items():
+                for posts in parts:
+                    yield place, posts
+
+    def _count_classes(self) -> tuple[np.ndarray, np.ndarray]:
+        """How often each class is a label, and a prediction."""
+        labelled, predicted = np.zeros((2, len(self.classes)), np.int64)
+        for _, posts in self._all_parts():
+            labelled += np.bincount(posts.label[posts.label != NO_LABEL], minlength=len(labelled))
+            predicted += np.bincount(posts.prediction, minlength=len(predicted))
+        return labelled, predicted
+
+    def _unit(self, other_labels: bool) -> str | None:
+        """The calendar unit that suits the sheets, if there are any."""
+        if not self._fresh:
+            return None
+        found: dict[int, int] = {}
+        for by_place in self._read.parts.values():
+            for place, parts in by_place.items():
+                found[place] = max(found.get(place, 0), len(self._fresh.find(Posts.join(parts))))
+        self._check_sheets()
+        return self._fresh.choose_unit(self._read.periods.by_day(found), other_labels=other_labels)
+
+    def _check_sheets(self) -> None:
+        learned = 0
+        for model, hashes in self._read.learned.items():
+            if rows := self._fresh.count_among(np.concatenate(hashes)):
+                learned = max(learned, rows)
+                log.warning(
+                    f"Model {self.folders.get(model, model)} has learned the labels of {rows:,} "
+                    "rows of the sheets, so they do not measure it."
+                )
+        unmatched = self._fresh.unmatched()
+        if self._sheets_given and unmatched == len(self._fresh):
+            if learned:
+                raise TadError(
+                    "A sheet measures only a model that has not learned it. Give the predictions "
+                    "of the model from before `adapt`, or label a new sheet."
+                )
+            raise TadError(
+                "No row of the sheets matches a post. Give the predictions for the posts that "
+                '`suggest` chose from, with their "text".'
+            )
+        if unmatched > learned:
+            log.info(f"{unmatched - learned:,} labelled rows of the sheets match no post.")
+
+    def _warn_of_strange_labels(self, labelled: np.ndarray, predicted: np.ndarray) -> None:
+        labels = set(np.flatnonzero(labelled).tolist()) | self._fresh.classes()
+        predictions = set(np.flatnonzero(predicted).tolist())
+        trained = self._read.trained_classes - {NO_LABEL}
+        strange = sorted(labels - predictions - trained)
+        if not strange:
+            return
+        names = _quote(self.classes, strange)
+        if trained:
             log.warning(f"Training never saw {names}. Posts with such a label count as wrong.")
-        elif strange and not labels & predicted:
+        elif not labels & predictions:
             log.warning(f"No prediction is one of the labels ({names}). Are they spelled alike?")
+        elif in_sheets := sorted(self._fresh.classes().intersection(strange)):
+            log.warning(
+                f"The sheets have labels that no post is predicted as, which count as wrong: "
+                f"{_quote(self.classes, in_sheets)}. Mend any that are misspelled."
+            )
+
+    def _report(self) -> None:
+        if repeats := self._left_out["repeats"]:
+            log.info(f"Left out {repeats:,} records that repeat another's id, text and prediction.")
+        if unshared := self._left_out["unshared"]:
+            log.info(f"Left out {unshared:,} predictions, to score every model on the same posts.")
+        if self._apart:
+            log.warning(
+                f"The models share too few posts ({list_some(self._apart)}), so each is scored on "
+                'its own there and they are not compared. Posts match by "text", or else by "id".'
+            )
 
 
-def _arrays(posts: list[_Predicted], classes: Classes) -> np.ndarray:
-    table = np.empty(len(posts), POST)
-    names = [post.id or (0 if post.id == 0 else post.text) for post in posts]
-    table["key"] = np.fromiter(map(hash, map(str, names)), np.int64)
-    table["label"] = classes([post.label for post in posts])
-    table["prediction"] = classes([post.prediction for post in posts])
-    table["expected"] = [
-        post.confidence if post.expected_accuracy is None else post.expected_accuracy
-        for post in posts
-    ]
-    table["seen"] = np.fromiter(map(_SEEN.get, [post.seen for post in posts], repeat(1)), np.int8)
-    return table
-
-
-def _groups(keys: np.ndarray, posts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    if keys.min() == keys.max():
-        return iter([(int(keys[0]), posts)])
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(posts.take(order), starts[1:]), strict=True)
-
-
-def _check(tally: Counter[str], any_kept: bool) -> None:
-    if not tally["read"]:
-        raise TadError("There are no posts to score.")
-    if not any_kept and tally["used"]:
-        raise TadError(
-            "The model learned from the label of every post here, so a score would flatter it. "
-            "Give it posts that it was not trained or validated on."
-        )
-    if not any_kept:
-        raise TadError(
-            'No post has a "prediction". Pipe the posts through `tadcli predict --model DIR`, '
-            "`tadcli train` or `tadcli adapt` first."
-        )
-    if tally["used"]:
-        log.info(f"Left out {tally['used']:,} predictions for posts whose label the model used.")
-    if tally["bare"]:
-        log.warning(f'Left out {tally["bare"]:,} posts that have no "prediction".')
-
-
-def _same_posts(posts: dict[str, np.ndarray]) -> dict[str, np.ndarray] | None:
-    """Each model's predictions for the posts that all have, or None if there are none."""
-    keys = {model: _distinct_keys(table) for model, table in posts.items()}
-    shared = reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), keys.values())
-    if not len(shared):
-        return None
-    first = next(iter(keys.values()))
-    wanted = first[np.isin(first, shared, assume_unique=True)]  # the input's order, not the hashes'
-    matched = {}
-    for model, key in keys.items():
-        order = np.argsort(key)
-        matched[model] = posts[model][order[np.searchsorted(key[order], wanted)]]
-    return matched
-
-
-def _distinct_keys(posts: np.ndarray) -> np.ndarray:
-    """A repeated id stands for several posts: its nth with a label matches the other's nth."""
-    keys = posts["key"] + (posts["label"].astype(np.int64) << 32)
-    order = np.argsort(keys, kind="stable")
-    ranked = keys[order]
-    keys[order] += np.arange(len(keys)) - np.searchsorted(ranked, ranked)
-    return keys
+def _quote(classes: Sequence[str], numbers: Sequence[int]) -> str:
+    return list_some([f'"{classes[number]:.40}"' for number in numbers], 5)

@@ -1,202 +1,231 @@
-"""Scores for each model and slice, how far they fell, and how models differ."""
+"""Scores for each model and period, how far they fell, and how models differ."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from tadcli.analysis.metrics import RESAMPLES, Cells, Interval, paired_gain
-from tadcli.analysis.periods import UNDATED, is_calendar
-from tadcli.analysis.predictions import Period, Predictions
-from tadcli.errors import CheckFailed, TadError
-from tadcli.records.record import Record, Row
+from tadcli.analysis.decay import FEWEST_OF_CLASS, History, estimate_range
+from tadcli.analysis.intervals import Interval, fields_of
+from tadcli.analysis.metrics import Metric, Sample, Scores
+from tadcli.analysis.periods import list_some
+from tadcli.analysis.posts import SEEN_TEXT, UNKNOWN, Posts
+from tadcli.analysis.predictions import Group, Predictions
+from tadcli.analysis.results import ClassScore, Confusion, Difference, Result, Score, as_rows
+from tadcli.errors import TadError
+from tadcli.records.record import Record, Row, class_key
 
-ENOUGH_TO_CHECK = 100
-
-
-@dataclass(frozen=True)
-class _Measure:
-    """Accuracy, and macro-F1 if there are labels, with resamples to build other intervals on."""
-
-    slice: str
-    values: np.ndarray  # (metrics,)
-    resampled: np.ndarray  # (metrics, resamples)
-
-    def fields(self, *names: str) -> dict[str, float]:
-        intervals = map(Interval.around, self.values, self.resampled)
-        pairs = zip(intervals, names, strict=False)
-        return {key: value for found, name in pairs for key, value in found.fields(name).items()}
-
-    def __sub__(self, other: "_Measure") -> "_Measure":
-        return _Measure(other.slice, self.values - other.values, self.resampled - other.resampled)
+# A class is lost if its recall is at most the first, and its interval lies below the second.
+LOST_RECALL, LOST_RECALL_HIGH = 0.15, 0.3
 
 
 def evaluate(
     records: Iterable[Record],
     *,
+    labels: Iterable[Record] | None = None,
+    metric: str = "accuracy",
     every: str | None = None,
     per_class: bool = False,
     confusion: bool = False,
     seed: int = 0,
     day_first: bool | None = None,
 ) -> list[Row]:
-    """Rows of the kinds score, drop, summary, difference and, on request, class and confusion."""
-    found = Predictions(records, every, day_first)
-    scores: dict[str, list[Row]] = {model: [] for model in found.models}
-    measured: dict[str, list[_Measure]] = {model: [] for model in found.models}
-    estimated: dict[str, list[_Measure]] = {model: [] for model in found.models}
-    differences: list[Row] = []
-    details: list[Row] = []
-    for number, period in enumerate(found):
-        for model, posts in period.posts.items():
-            where = {"model": model, "slice": period.name}
-            row: Row = {"kind": "score", **where, "n": len(posts)}
-            row |= {"accuracy": None, "macro_f1": None}
-            labelled = posts[posts["label"] >= 0]
-            if len(labelled):
-                cells = Cells.of(labelled["label"], labelled["prediction"])
-                names = [found.classes[i] for i in cells.classes]
-                measure = _Measure(
-                    period.name, cells.scores()[0], cells.resampled([seed, number])[0]
-                )
-                measured[model].append(measure)
-                row |= {"n": len(labelled)} | measure.fields("accuracy", "macro_f1")
-                row |= _majority(cells, names)
-                details += _class_rows(cells, names, where) if per_class else []
-                details += _confusion_rows(cells, names, where) if confusion else []
-            if estimate := _estimate(period.name, posts["expected"], [seed, number]):
-                estimated[model].append(estimate)
-                row |= estimate.fields("estimated_accuracy")
-            row |= {"unlabelled": len(posts) - len(labelled)} | _seen(posts["seen"])
-            scores[model].append(row)
-        differences += _differences(period, seed)
-    if not any([*measured.values(), *estimated.values()]):
+    """Rows of the kinds score, drop, summary, difference and, on request, class and confusion.
+
+    `labels` are the rows of sheets that `suggest` drew from these posts, as `read_labels` gives
+    them. `metric` is what the verdict and the checks will judge.
+    """
+    chosen = Metric.parse(metric)
+    predictions = Predictions(records, every, day_first, labels)
+    scorer = _Scorer(predictions, chosen)
+    scores: dict[str, list[Score]] = {model: [] for model in predictions.models}
+    differences: list[Result] = []
+    details: list[Result] = []
+    for number, group in enumerate(predictions):
+        for model in group.posts:
+            if not len(group.labelled):
+                scores[model].append(scorer.score(group, model, {}))
+                continue
+            sample = group.sample(model)
+            (drawn,) = sample.scores([seed, number])
+            measured = scorer.measure(group, sample, drawn)
+            scores[model].append(scorer.score(group, model, measured))
+            if per_class:
+                details += scorer.class_scores(group, model, drawn)
+            if confusion:
+                details += scorer.confusions(group, model, sample)
+        differences += scorer.differences(group, seed)
+
+    all_scores = [score for own in scores.values() for score in own]
+    _check_for_results(all_scores, predictions.labels_refused)
+    changes = [row for model, own in scores.items() for row in History(model, own).changes()]
+    return as_rows([*all_scores, *changes, *differences, *details])
+
+
+def _check_for_results(scores: list[Score], labels_refused: bool) -> None:
+    if any(score.accuracy is not None for score in scores):
+        return
+    if labels_refused:
+        raise TadError("None of these labels can measure the model.")
+    if all(score.estimated_accuracy is None for score in scores):
         raise TadError(
             'The posts have no "label" to score against, and no "confidence" to estimate from.'
         )
 
-    rows = [row for model in found.models for row in scores[model]]
-    for model in found.models:
-        with_labels = {measure.slice for measure in measured[model]}
-        later = [measure for measure in estimated[model][1:] if measure.slice not in with_labels]
-        rows += _decay(model, measured[model], estimated=False)
-        rows += _decay(model, estimated[model][:1] + later, estimated=True)
-    return rows + differences + details
 
+class _Scorer:
+    def __init__(self, predictions: Predictions, metric: Metric) -> None:
+        self._classes = predictions.classes
+        self._folders = predictions.folders
+        self._label = -1
+        if metric.label is not None:
+            self._label = self._find_class(metric.label)
+            metric = Metric(metric.name, self._classes[self._label])
+        self._metric = metric
+        self._metric_name = None if metric == Metric() else str(metric)
 
-def _estimate(name: str, expected: np.ndarray, seed: Sequence[int]) -> _Measure | None:
-    """The interval covers the luck of the sample only, not the estimate's own error."""
-    known = np.minimum(expected[~np.isnan(expected)], 1)
-    if not len(known):
-        return None
-    mean = round(float(known.mean(dtype=float)), 6)
-    variance = (known.var(dtype=float) * len(known) + 0.25) / len(known) ** 2  # never certain
-    drawn = np.random.default_rng(seed).normal(mean, variance**0.5, (1, RESAMPLES))
-    return _Measure(name, np.array([mean]), drawn.clip(0, 1))
-
-
-def _majority(cells: Cells, names: list[str]) -> Row:
-    posts = np.bincount(cells.keys[0], cells.counts)
-    share = float(posts.max() / posts.sum())
-    return {"majority_label": names[posts.argmax()], "majority_accuracy": share}
-
-
-def _seen(flags: np.ndarray) -> Row:
-    if flags.max() < 0:
-        return {}
-    share = float(np.mean(flags > 0))
-    return {"seen": {0.0: "unseen", 1.0: "seen"}.get(share, "partly seen"), "seen_share": share}
-
-
-def _decay(model: str, measures: list[_Measure], estimated: bool) -> Iterator[Row]:
-    """Each later slice against the first. An estimate is set against an estimate."""
-    measures = [measure for measure in measures if measure.slice != UNDATED]
-    if len(measures) < 2:
-        return
-    first, *later = measures
-    about = {"reference": first.slice, "estimated": estimated}
-    for measure in later:
-        drop = (first - measure).fields("drop", "macro_f1_drop")
-        share = drop["drop"] / float(first.values[0]) if first.values[0] else None
-        where = {"model": model, "slice": measure.slice}
-        yield {"kind": "drop", **where, **about, **drop, "relative_drop": share}
-    values, resampled = [m.values for m in later], [m.resampled for m in later]
-    mean = _Measure("", np.mean(values, axis=0), np.mean(resampled, axis=0))
-    worst = min(later, key=lambda measure: measure.values[0])
-    yield (
-        {"kind": "summary", "model": model, **about, "slices": len(later)}
-        | mean.fields("mean_accuracy", "mean_macro_f1")
-        | (first - mean).fields("mean_drop")
-        | {"worst_slice": worst.slice, "worst_accuracy": float(worst.values[0])}
-    )
-
-
-def _differences(period: Period, seed: int) -> Iterator[Row]:
-    (baseline, first), *others = period.posts.items()
-    labelled = first["label"] >= 0
-    if not (period.paired and labelled.any()):
-        return
-    for model, posts in others:
-        columns = first["label"], first["prediction"], posts["prediction"]
-        labels, old, new = (column[labelled] for column in columns)
-        gain, f1_gain = paired_gain(labels, old, new, seed)
-        row = {"kind": "difference", "model": model, "baseline": baseline, "slice": period.name}
-        yield row | {"n": len(labels)} | gain.fields("gain") | f1_gain.fields("macro_f1_gain")
-
-
-def _class_rows(cells: Cells, names: list[str], where: Row) -> Iterator[Row]:
-    labels, guesses = cells.keys
-    right, posts, guessed = (
-        np.bincount(classes, counts, len(names)).astype(int).tolist()
-        for classes, counts in [
-            (labels, cells.counts * (labels == guesses)),
-            (labels, cells.counts),
-            (guesses, cells.counts),
-        ]
-    )
-    for i in sorted(range(len(names)), key=names.__getitem__):
-        yield {"kind": "class", **where, "label": names[i], "n": posts[i]} | {
-            "precision": right[i] / max(guessed[i], 1),
-            "recall": right[i] / max(posts[i], 1),
-            "f1": 2 * right[i] / (posts[i] + guessed[i]),
-        }
-
-
-def _confusion_rows(cells: Cells, names: list[str], where: Row) -> Iterator[Row]:
-    named = (
-        (names[a], names[b], int(n)) for a, b, n in zip(*cells.keys, cells.counts, strict=True)
-    )
-    for label, guess, posts in sorted(named):
-        yield {"kind": "confusion", **where, "label": label, "prediction": guess, "n": posts}
-
-
-def check_floor(rows: Iterable[Row], floor: float) -> None:
-    """Raise CheckFailed if a model's accuracy, or else its estimate, ends below `floor`.
-
-    The newest slice decides. A calendar period may just have begun, so one with few posts is
-    joined by those before it.
-    """
-    by_model: dict[str, list[Row]] = {}
-    for row in rows:
-        if row["kind"] == "score":
-            by_model.setdefault(row["model"], []).append(row)
-    misses = []
-    for model, scores in by_model.items():
-        *earlier, newest = [row for row in scores if row["slice"] != UNDATED] or scores
-        field = "estimated_accuracy" if newest["accuracy"] is None else "accuracy"
-        if newest.get(field) is None:
+    def _find_class(self, label: str) -> int:
+        keys = [class_key(name) for name in self._classes]
+        if class_key(label) not in keys:
             raise TadError(
-                f"--fail-under cannot check {model}: {newest['slice']} has neither labels "
-                "nor confidences."
+                f'`metric=` names the class "{label:.40}", which no post has as its label or '
+                f"prediction. The classes are {list_some(sorted(self._classes), 20)}."
             )
-        pool = [newest]
-        while earlier and sum(row["n"] for row in pool) < ENOUGH_TO_CHECK:
-            if not is_calendar(newest["slice"]) or earlier[-1].get(field) is None:
-                break
-            pool.insert(0, earlier.pop())
-        value = np.average([row[field] for row in pool], weights=[row["n"] for row in pool])
-        if not round(value, 9) >= floor:
-            span = " to ".join(dict.fromkeys([pool[0]["slice"], newest["slice"]]))
-            misses.append(f"the {field.replace('_', ' ')} of {model} on {span} is {value:.4f}")
-    if misses:
-        raise CheckFailed(f"Below --fail-under {floor:g}: {'; '.join(misses)}.")
+        return keys.index(class_key(label))
+
+    def score(self, group: Group, model: str, measured: dict[str, Any]) -> Score:
+        posts = group.posts[model]
+        return Score(
+            model=model,
+            model_folder=self._folders.get(model),
+            slice=group.period.name,
+            start=group.period.start,
+            end=group.period.end,
+            n=len(group.labelled) or len(posts),
+            unlabelled=len(posts) - len(group.labelled),
+            metric=self._metric_name,
+            **measured,
+            **_estimate(posts),
+            **_seen(posts),
+        )
+
+    def measure(self, group: Group, sample: Sample, scores: Scores) -> dict[str, Any]:
+        """The fields of a score that rest on labels."""
+        fields = fields_of(
+            accuracy=Interval.of_draws(scores.accuracy()),
+            macro_f1=Interval.of_draws(scores.macro_f1()),
+        )
+        if group.distinct < len(group.labelled):
+            fields["distinct"] = group.distinct
+        if group.labelled.weights is not None:
+            fields["weighted"] = True
+        if self._metric_name:
+            fields |= fields_of(metric_score=_interval(scores.of(self._metric, self._label)))
+        if self._metric.label is not None:
+            of_class = sample.labels if self._metric.name == "recall" else sample.predictions[0]
+            fields["metric_n"] = round(sample.sizes[of_class == self._label].sum())
+        fields["lost_classes"] = self._lost_classes(group, scores) or None
+        return fields | self._majority_baseline(scores)
+
+    def _lost_classes(self, group: Group, scores: Scores) -> dict[str, float]:
+        """Those with the most posts come first."""
+        posts = np.bincount(group.labelled.labels, minlength=len(self._classes))
+        recalls = scores.recall()
+        lost = {}
+        for label in np.argsort(-posts, kind="stable").tolist():
+            if posts[label] >= FEWEST_OF_CLASS and recalls[0, label] <= LOST_RECALL:
+                recall = Interval.of_draws(recalls[:, label])
+                if recall.high < LOST_RECALL_HIGH:
+                    lost[self._classes[label]] = recall.value
+        return lost
+
+    def _majority_baseline(self, scores: Scores) -> dict[str, Any]:
+        label = int(scores.shares()[0].argmax())
+        baseline = scores.constant_accuracy(label)
+        gain = Interval.of_draws(scores.accuracy() - baseline)
+        fields = {"majority_label": self._classes[label], "majority_accuracy": float(baseline[0])}
+        return fields | gain.fields("majority_gain")
+
+    def differences(self, group: Group, seed: int) -> Iterator[Difference]:
+        """Each model against the first, on the same posts."""
+        if not len(group.labelled):
+            return
+        baseline, *others = group.posts
+        for model in others:
+            old, new = group.sample(baseline, model).scores(seed, paired=True)
+            gains = {"gain": Metric("accuracy"), "macro_f1_gain": Metric("macro-f1")}
+            if self._metric_name:
+                gains["metric_gain"] = self._metric
+            intervals = {
+                field: _interval(new.of(metric, self._label) - old.of(metric, self._label))
+                for field, metric in gains.items()
+            }
+            yield Difference(
+                model=model,
+                baseline=baseline,
+                slice=group.period.name,
+                n=len(group.labelled),
+                metric=self._metric_name,
+                **fields_of(**intervals),
+            )
+
+    def class_scores(self, group: Group, model: str, scores: Scores) -> Iterator[ClassScore]:
+        posts = np.bincount(group.labelled.labels, minlength=len(self._classes))
+        precision, recall, f1 = scores.precision(), scores.recall(), scores.f1()
+        occurring = np.flatnonzero(~np.isnan(f1[0])).tolist()
+        for label in sorted(occurring, key=self._classes.__getitem__):
+            intervals = {"precision": _interval(precision[:, label])}
+            if posts[label]:
+                intervals["recall"] = _interval(recall[:, label])
+                intervals["f1"] = _interval(f1[:, label])
+            yield ClassScore(
+                model=model,
+                slice=group.period.name,
+                label=self._classes[label],
+                n=int(posts[label]),
+                **fields_of(**intervals),
+            )
+
+    def confusions(self, group: Group, model: str, sample: Sample) -> Iterator[Confusion]:
+        """From a sheet, the counts are estimates for the whole period."""
+        totals = sample.totals
+        if sample.populations:
+            totals = totals * len(sample.populations[0].predictions) / totals.sum()
+        cells: Counter[tuple[str, str]] = Counter()
+        for label, prediction, total in zip(
+            sample.labels, sample.predictions[0], totals.tolist(), strict=True
+        ):
+            cells[self._classes[label], self._classes[prediction]] += total
+        for (label, prediction), total in sorted(cells.items()):
+            yield Confusion(
+                model=model,
+                slice=group.period.name,
+                label=label,
+                prediction=prediction,
+                n=round(total),
+            )
+
+
+def _interval(draws: np.ndarray) -> Interval | None:
+    """None for a score of a class that has no posts."""
+    return None if np.isnan(draws[0]) else Interval.of_draws(draws)
+
+
+def _estimate(posts: Posts) -> dict[str, Any]:
+    """The accuracy that the model expects of itself. A sheet's posts are chosen for its doubts."""
+    expected = posts.expected_accuracy[~posts.suggested]
+    expected = np.minimum(expected[~np.isnan(expected)], 1)
+    if not len(expected):
+        return {}
+    mean = round(float(expected.mean(dtype=float)), 6)
+    fields = estimate_range(mean).clipped(0, 1).fields("estimated_accuracy")
+    standard_error = float(expected.std(dtype=float)) / len(expected) ** 0.5
+    return fields | {"estimated_accuracy_se": standard_error}
+
+
+def _seen(posts: Posts) -> dict[str, Any]:
+    if np.all(posts.seen == UNKNOWN):
+        return {}
+    share = float(np.mean(posts.seen == SEEN_TEXT))
+    return {"seen": {0.0: "unseen", 1.0: "seen"}.get(share, "partly seen"), "seen_share": share}

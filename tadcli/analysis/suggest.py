@@ -1,102 +1,171 @@
-"""Which newer posts are most worth a person's time to label."""
+"""A sample of the newer posts to label, which both measures a model and teaches it.
 
-import heapq
+Doubtful posts are likelier to be drawn. Each row's weight undoes that, so the labels give unbiased
+scores (active inference: Zrnic and Candès 2024).
+"""
+
 from collections.abc import Iterable
 
 import numpy as np
 
+from tadcli.analysis.periods import comparable_periods, periods_of
 from tadcli.errors import TadError
 from tadcli.models.predictor import Predictor
-from tadcli.models.task import softmax
 from tadcli.progress import log
 from tadcli.records.files import replayable
 from tadcli.records.jsonl import batched
-from tadcli.records.keys import post_key, uniform
-from tadcli.records.record import DERIVED_FIELDS, Record, text_hash
-from tadcli.records.splits import split_of
-from tadcli.records.times import parse_time
-from tadcli.text.vocabulary import Vocabulary
-from tadcli.text.words import words
+from tadcli.records.keys import post_keys
+from tadcli.records.record import PREDICTION_FIELDS, Record, set_aside
+from tadcli.records.splits import SPLITS, TEST, TRAIN, TRANS, split_of
 
-POOL = 4000  # posts that are weighed against each other
-RECENT = 1 / 3  # the share of the newer posts that counts as recent
+POOL = 4000  # the most posts of a period that the model reads
+LEAST_DOUBT = 0.15  # keeps the posts that the model is sure of in the draw
 
 
 def suggest(
-    records: Iterable[Record], predictor: Predictor, n: int = 100, seed: int = 0
+    records: Iterable[Record],
+    predictor: Predictor,
+    n: int = 100,
+    seed: int = 0,
+    *,
+    every: str | None = None,
+    day_first: bool | None = None,
 ) -> list[Record]:
-    """Recent trans posts, best first, with an empty `label` and the model's `suggestion`."""
-    pool = _recent(replayable(records), predictor, n, seed)
-    if not pool:
+    """`n` posts in random order, with an empty `label`, the model's `suggestion` and a `weight`.
+
+    The input is one period, unless it has slices: then that is the newest that is not for testing.
+    With `every`, each period gets a sample of `n`.
+    """
+    records = replayable(records)
+    keys, eligible, sliced = _find_eligible(records, predictor)
+    if not eligible.any():
         raise TadError(
             "There are no newer posts to suggest. Pass unlabelled posts, or sliced ones."
         )
-    texts = [record["text"] for record in pool]
-    logits = predictor.model.logits(texts)
-    likeness = _word_likeness(texts)
-    chosen = _cover(likeness, 1 - predictor.model.task.margins(softmax(logits)), n)
-    if len(chosen) < n:
-        log.info(f"Only {len(chosen)} distinct posts can be suggested.")
-    return [_blank(pool[i], predictor.model.card.labels[logits[i].argmax()]) for i in chosen]
+    rng = np.random.default_rng(seed)
+    members = [np.flatnonzero(eligible)]
+    if every or sliced:
+        members = _choose_periods(records, eligible, every, day_first, sliced)
+    pools = [_draw_pool(places, keys, max(POOL, 2 * n), rng) for places in members]
+    posts = _fetch(records, {place for pool in pools for place in pool})
+
+    sheet = []
+    for pool in pools:
+        rows = _draw_rows([posts[place] for place in pool], list(pool.values()), predictor, n, rng)
+        if len(rows) < n:
+            log.info(f"Only {len(rows)} distinct posts can be suggested.")
+        sheet += rows
+    return [sheet[i] for i in rng.permutation(len(sheet))]
 
 
-def _recent(records: Iterable[Record], predictor: Predictor, n: int, seed: int) -> list[Record]:
-    """A sample of the latest trans posts, without repeats or posts whose label is known."""
-    times = [
-        _when(record, place) for place, record in enumerate(records) if split_of(record) == "trans"
-    ]
-    wanted = max(round(RECENT * len(times)), 5 * n)
-    since = sorted(times)[-wanted] if wanted < len(times) else (-np.inf, 0)
-    held_out = {text_hash(record["text"]) for record in records if split_of(record) == "test"}
-    recent = (r for i, r in enumerate(records) if split_of(r) == "trans" and _when(r, i) >= since)
-    pool: dict[int, tuple[float, Record]] = {}
-    for batch in batched(recent):
-        marks = predictor.model.seen.marks([record["text"] for record in batch])
-        for record, mark in zip(batch, marks, strict=True):
-            plain = " ".join(word for word in words(record["text"]) if word != "rt")
-            if plain and mark != "label" and text_hash(record["text"]) not in held_out:
-                pool.setdefault(text_hash(plain), (uniform(post_key(plain), seed), record))
-        pool = dict(heapq.nsmallest(POOL, pool.items(), key=lambda item: item[1][0]))
-    return [record for _, record in pool.values()]
+def _find_eligible(
+    records: Iterable[Record], predictor: Predictor
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each post's key, whether it may be suggested, and whether the posts have slices."""
+    keys, splits, learned = [post_keys([])], [], []
+    sliced = False
+    for batch in batched(records):
+        texts = [record["text"] for record in batch]
+        keys.append(post_keys(texts))
+        splits += [SPLITS.index(split_of(record)) for record in batch]
+        learned += [mark == "label" for mark in predictor.model.seen.marks(texts)]
+        sliced = sliced or any(record.get("slice") for record in batch)
+    all_keys, split = np.concatenate(keys), np.array(splits, np.int8)
+    newer = split == TRANS
+    if not newer.any() and not sliced:  # labelled posts alone, as when a history is replayed
+        newer = split == TRAIN
+    held_out = np.isin(all_keys, all_keys[split == TEST])
+    return all_keys, newer & ~held_out & ~np.array(learned, bool), sliced
 
 
-def _when(record: Record, place: int) -> tuple[float, int]:
-    time = record.get("created_at") and parse_time(record["created_at"], True)
-    return time.timestamp() if time else 0.0, place
+def _choose_periods(
+    records: Iterable[Record],
+    eligible: np.ndarray,
+    every: str | None,
+    day_first: bool | None,
+    sliced: bool,
+) -> list[np.ndarray]:
+    """The places of the eligible posts of each period that gets a sample."""
+    periods, period_of = periods_of(records, None if sliced else every, day_first)
+    numbers, sizes = np.unique(period_of[eligible], return_counts=True)
+    names = [periods[number].name for number in numbers]
+    chosen = comparable_periods(names, sizes) or list(range(len(names)))
+    if not every:
+        chosen = chosen[-1:]
+        log.info(f"Drawing from {names[chosen[0]]}, the newest period that is not for testing.")
+    return [np.flatnonzero(eligible & (period_of == numbers[i])) for i in chosen]
 
 
-def _word_likeness(texts: list[str]) -> np.ndarray:
-    """The cosine of TF-IDF vectors, (posts, posts)."""
-    bags = Vocabulary(grow=True).count(texts)
-    bags.data = np.log((1 + len(texts)) / np.bincount(bags.indices))[bags.indices].astype(
-        np.float32
-    )
-    products = (bags @ bags.T).toarray()
-    lengths = np.sqrt(products.diagonal())
-    return products / lengths / lengths[:, None]
+def _draw_pool(
+    places: np.ndarray, keys: np.ndarray, size: int, rng: np.random.Generator
+) -> dict[int, float]:
+    """The places of distinct posts, each with the number of posts that it stands for."""
+    _, first, copies = np.unique(keys[places], return_index=True, return_counts=True)
+    chances = inclusion_probabilities(copies.astype(float), size)
+    chosen = draw_systematically(chances, rng.permutation(len(first)), rng)
+    weights = copies[chosen] / chances[chosen]
+    return dict(sorted(zip(places[first[chosen]].tolist(), weights.tolist(), strict=True)))
 
 
-def _cover(likeness: np.ndarray, doubt: np.ndarray, n: int) -> list[int]:
-    """Greedily, the posts that best stand for all the doubtful ones (facility location).
+def _fetch(records: Iterable[Record], places: set[int]) -> dict[int, Record]:
+    return {place: record for place, record in enumerate(records) if place in places}
 
-    A post gains nothing from the posts that an earlier choice stands for, which keeps them varied.
+
+def _draw_rows(
+    posts: list[Record], copies: list[float], predictor: Predictor, n: int, rng: np.random.Generator
+) -> list[Record]:
+    probabilities = predictor.probabilities([post["text"] for post in posts])
+    chosen, weights = draw_sample(probabilities, np.array(copies), n, rng)
+    predicted = predictor.annotate([posts[place] for place in chosen])
+    return list(map(_make_row, predicted, weights.tolist()))
+
+
+def draw_sample(
+    probabilities: np.ndarray, copies: np.ndarray, n: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places of `n` posts, and how many posts each stands for.
+
+    The draw walks through the posts by predicted class and margin, so that it holds each
+    kind of post in its due share.
     """
-    covered, chosen = np.zeros(len(doubt)), list[int]()
-    stale = [(-np.inf, post) for post in range(len(doubt))]  # a gain only ever falls
-    while stale and len(chosen) < n:
-        post = heapq.heappop(stale)[1]
-        gain = doubt[post] * np.maximum(likeness[post] - covered, 0) @ doubt
-        if stale and gain < -stale[0][0]:
-            heapq.heappush(stale, (-gain, post))
-        else:
-            chosen.append(post)
-            covered = np.maximum(covered, likeness[post])
-    return chosen
+    ranked = np.sort(probabilities, axis=1)
+    margins = ranked[:, -1] - ranked[:, -2]
+    chances = inclusion_probabilities(copies * (LEAST_DOUBT + (1 - margins) ** 2), n)
+    order = np.lexsort((margins, probabilities.argmax(axis=1)))
+    chosen = draw_systematically(chances, order, rng)
+    return chosen, copies[chosen] / chances[chosen]
 
 
-def _blank(record: Record, guess: str) -> Record:
-    first = {"id": record.get("id"), "text": record["text"], "label": None, "suggestion": guess}
-    rest = {
-        f: value for f, value in record.items() if f not in first and f not in DERIVED_FIELDS[2:]
+def inclusion_probabilities(sizes: np.ndarray, n: int) -> np.ndarray:
+    """Chances in proportion to the sizes that sum to `n`, except that none passes 1."""
+    if n >= len(sizes):
+        return np.ones(len(sizes))
+    certain = np.zeros(len(sizes), bool)
+    while True:
+        chances = np.where(certain, 1, sizes * (n - certain.sum()) / sizes[~certain].sum())
+        if chances.max() <= 1:
+            return chances
+        certain |= chances > 1
+
+
+def draw_systematically(
+    chances: np.ndarray, order: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Madow's method: lay the chances end to end in this order, and step along them by 1."""
+    ends = np.cumsum(chances[order])
+    steps = rng.random() + np.arange(round(ends[-1]))
+    return order[np.searchsorted(ends, steps, side="right").clip(max=len(order) - 1)]
+
+
+def _make_row(record: Record, weight: float) -> Record:
+    row = {
+        "id": record.get("id"),
+        "text": record["text"],
+        "label": None,
+        "suggestion": record["prediction"],
+        "weight": round(weight, 4),
     }
-    return first | rest
+    for field, value in set_aside(record, ("suggestion", "weight")).items():
+        if field not in row and field not in (*PREDICTION_FIELDS, "pseudo_label"):
+            row[field] = value
+    return row

@@ -76,15 +76,23 @@ def pseudolabel(
 
 
 def suggest(
-    posts: Posts, model: Model | PathLike, *, n: int = 100, seed: int = 0, device: str = "auto"
+    posts: Posts,
+    model: Model | PathLike,
+    *,
+    n: int = 100,
+    every: str | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    day_first: bool | None = None,
 ) -> list[Record]:
-    """The posts most worth labelling, as the rows of a sheet."""
+    """A weighted sample of posts to label, as the rows of a sheet."""
     from tadcli.analysis import suggest
     from tadcli.models.predictor import Predictor
 
     inputs.check_numbers(n=n, seed=seed)
     predictor = Predictor(inputs.as_model(model), device)
-    return suggest.suggest(inputs.as_records(posts), predictor, n, seed)
+    records = inputs.as_records(posts)
+    return suggest.suggest(records, predictor, n, seed, every=every, day_first=day_first)
 
 
 def explain(

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def eval(
     predictions: Posts,
     *,
+    labels: Posts = None,
+    metric: str = "accuracy",
     per_class: bool = False,
     confusion: bool = False,
     every: str | None = None,
@@ -28,8 +30,31 @@ def eval(
     inputs.check_numbers(seed=seed)
     return evaluate(
         inputs.as_records(predictions, require=()),
+        labels=None if labels is None else inputs.as_sheet_rows(labels),
+        metric=metric,
         per_class=per_class,
         confusion=confusion,
+        every=every,
+        seed=seed,
+        day_first=day_first,
+    )
+
+
+def shares(
+    predictions: Posts,
+    *,
+    labels: Posts = None,
+    every: str | None = None,
+    seed: int = 0,
+    day_first: bool | None = None,
+) -> list[Row]:
+    """Estimate each class's share of the posts in each period, corrected by labels."""
+    from tadcli.analysis.shares import estimate_shares
+
+    inputs.check_numbers(seed=seed)
+    return estimate_shares(
+        inputs.as_records(predictions, require=()),
+        labels=None if labels is None else inputs.as_sheet_rows(labels),
         every=every,
         seed=seed,
         day_first=day_first,
@@ -72,7 +97,7 @@ def topics(
     day_first: bool | None = None,
 ) -> list[Row]:
     """Show each topic's words, its share of each slice, and which topics emerge or fade."""
-    from tadcli.analysis.topics import track_topics
+    from tadcli.analysis.topic_trends import track_topics
 
     settings = inputs.as_settings({"topics": topics, "seed": seed, "device": device})
     records = inputs.as_records(posts)

@@ -1,4 +1,3 @@
-from itertools import count
 from pathlib import Path
 
 import click
@@ -28,10 +27,11 @@ def command(
     chart_format: str | None,
     output: str | None,
 ) -> None:
-    """Turn the rows of eval, overlap, topics, explain and study into one HTML page.
+    """Turn the rows of eval, shares, overlap, topics, explain and study into one HTML page.
 
     The page starts with the verdict in plain words, holds its own charts, and works offline.
-    On a terminal and without -o, it goes to a new file, report.html.
+    The rows of many months join into one history. On a terminal and without -o, the page goes
+    to a new file, report.html.
 
     \b
     Examples:
@@ -48,11 +48,19 @@ def command(
 
     report = Report(Source(*files), title)
     if not output and on_terminal(output):
-        names = (f"report{f'-{number}' * (number > 1)}.html" for number in count(1))
-        output = next(name for name in names if not Path(name).exists())
+        output = _unused_name()
         log.info(f"Writing the page to {output}.")
     with open_output(output, jsonl=False) as write:
         write(report.html().encode(errors="replace"))
     if charts:
         saved = report.save_charts(charts, chart_format or "svg")
         log.info(f"Saved in {charts}: {', '.join(path.name for path in saved) or 'no chart'}.")
+
+
+def _unused_name() -> str:
+    name = "report.html"
+    number = 1
+    while Path(name).exists():
+        number += 1
+        name = f"report-{number}.html"
+    return name

@@ -5,7 +5,7 @@ from tadcli.cli import options
 
 @click.command()
 @options.files
-@options.model("Folder of the model whose doubts are to be settled.", required=True)
+@options.model("Folder of the model that is to be measured and mended.", required=True)
 @click.option(
     "-n",
     "--limit",
@@ -13,8 +13,10 @@ from tadcli.cli import options
     metavar="N",
     default=100,
     show_default=True,
-    help="How many posts to pick.",
+    help="How many posts to draw from a period.",
 )
+@options.every
+@options.day_first
 @options.seed
 @options.device
 @options.output
@@ -23,26 +25,34 @@ def command(
     files: tuple[str, ...],
     model: str,
     limit: int,
+    every: str | None,
+    day_first: bool | None,
     seed: int,
     device: str,
     output: str | None,
     format: str | None,
 ) -> None:
-    """Pick the recent posts most worth labelling: uncertain, typical and varied.
+    """Draw a sample of posts to label, which both measures a model and teaches it.
 
-    Fill in the label column, new classes too, and hand the file to `adapt --labels`.
+    Doubtful posts are likelier to be drawn, and the weight column undoes that. Fill in the label
+    column from the top, new classes too, and give the sheet to --labels of `eval`, `shares` and
+    `adapt`. The input is one period, unless it has slices or --every asks for a sample of each.
 
     \b
     Examples:
-      tadcli suggest --model model -n 100 new.jsonl -o to-label.csv
-      tadcli adapt --labels to-label.csv --save better labelled.jsonl new.jsonl
+      tadcli suggest --model live -n 100 may.jsonl -o may.csv
+      tadcli suggest --model live --every month year.jsonl -o year.csv
     """
     from tadcli.analysis.suggest import suggest
     from tadcli.cli.output import emit
     from tadcli.errors import TadError
     from tadcli.models.predictor import Predictor
-    from tadcli.records.jsonl import Source, after_first
+    from tadcli.records.files import Spool
+    from tadcli.records.jsonl import Source
 
-    if (records := after_first(Source(*files))) is None:
+    records = Spool(Source(*files))
+    if records.empty:
         raise TadError("There are no posts to choose from. Name a file, or pipe records in.")
-    emit(suggest(records, Predictor.load(model, device), limit, seed), output, format)
+    predictor = Predictor.load(model, device)
+    sheet = suggest(records, predictor, limit, seed, every=every, day_first=day_first)
+    emit(sheet, output, format)

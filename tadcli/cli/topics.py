@@ -36,7 +36,7 @@ def command(
     """
     if vae and chosen["topics"]:
         raise click.UsageError("A saved VAE has its number of topics. Drop --topics or --vae.")
-    from tadcli.analysis.topics import track_topics
+    from tadcli.analysis.topic_trends import track_topics
     from tadcli.cli.draw import draw_rows
     from tadcli.cli.output import emit
     from tadcli.models.topic_model import TopicModel

@@ -2,19 +2,22 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tadcli.analysis.metrics import Cells, mean_interval
+from tadcli.analysis.metrics import gain_over_seeds, score_predictions
+from tadcli.analysis.periods import Period, periods_of
+from tadcli.analysis.results import NOT_CANDIDATES, Analysis, Result, Search, Study, as_rows
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
 from tadcli.models.settings import Settings
 from tadcli.progress import log
+from tadcli.records.keys import post_keys
 from tadcli.records.record import Record, Row, class_key, label_of, slice_order
 from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
@@ -61,9 +64,10 @@ def study(
 
     from tadcli.study.trial import Trial
 
-    rows: list[Row] = []
+    rows: list[Result] = []
     if search:
-        settings, rows = _search(posts, settings, kept)
+        settings, tried = _search(posts, settings, kept)
+        rows += tried
     runs: dict[str, list[Guesses]] = {name: [] for name in RUNS if name in (*methods, "train")}
     extras: dict[tuple[str, str, str], list[Guesses]] = {}
     random_splits = []
@@ -76,20 +80,26 @@ def study(
         if static:
             random_splits.append(trial.static())
 
-    for name, period in product(runs, dict.fromkeys(post["slice"] for post in scored)):
-        if scores := _scores(
-            scored, period, runs[name], None if name == "train" else runs["train"]
-        ):
-            where = {"setup": "dynamic", "method": name, "ceiling": name == "ceiling"}
-            rows.append({"kind": "study", **where, **scores})
+    periods = periods_of(scored)[0]
+    candidates = max(len(runs.keys() - NOT_CANDIDATES), 1)
+    for name, period in product(runs, periods):
+        baselines = {"gain": runs["train"]} if name != "train" else {}
+        if name == "auto" and "control" in runs:
+            baselines["newer_posts_gain"] = runs["control"]
+        if scores := _scores(scored, period, runs[name], baselines, candidates):
+            rows.append(Study(setup="dynamic", method=name, ceiling=name == "ceiling", **scores))
     if static:
-        where = {"setup": "static", "method": "train", "ceiling": True, "slice": "test"}
-        rows.append({"kind": "study", **where, **_spread(random_splits)})
+        scores = _spread(random_splits)
+        rows.append(Study(setup="static", method="train", ceiling=True, slice="test", **scores))
     for (analysis, method, condition), results in extras.items():
-        where = {"analysis": analysis, "method": method, "condition": condition}
-        scores = _scores(scored, scored[-1]["slice"], results, runs["train"])
-        rows.append({"kind": "analysis", **where, "ceiling": condition.endswith("only"), **scores})
-    return rows
+        scores = _scores(scored, periods[-1], results, {"gain": runs["train"]})
+        ceiling = condition.endswith("only")
+        rows.append(
+            Analysis(
+                analysis=analysis, method=method, condition=condition, ceiling=ceiling, **scores
+            )
+        )
+    return as_rows(rows)
 
 
 def slice_if_needed(
@@ -133,7 +143,7 @@ def _essentials(record: Record) -> Record:
     }
 
 
-def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Settings, list[Row]]:
+def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Settings, list[Search]]:
     """A grid around the usual learning rate and epochs, judged on validation alone."""
 
     def tried(name: str, candidate: Settings) -> Row:
@@ -144,7 +154,7 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
             used = {"learning_rate": stage.learning_rate, "epochs": stage.epochs}
             return {"settings": used, "val_accuracy": card.validation and card.validation.accuracy}
 
-        return {"kind": "search", "method": "train", **state.value(f"search/{name}", Row, make)}
+        return state.value(f"search/{name}", Row, make)
 
     rows = [tried("usual", settings)]
     rate, epochs = rows[0]["settings"].values()
@@ -153,7 +163,7 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
         rows.append(tried(f"rate-x{faster}-epochs-x{longer}", candidate))
     best = max(rows, key=lambda row: row["val_accuracy"])
     chosen = settings if best is rows[0] else replace(settings, **best["settings"])
-    return chosen, [row | {"best": row is best} for row in rows]
+    return chosen, [Search(method="train", best=row is best, **row) for row in rows]
 
 
 def _analyses(
@@ -178,34 +188,47 @@ def _analyses(
 
 
 def _scores(
-    scored: list[Record], period: str, seeds: "list[Guesses]", baseline: "list[Guesses] | None"
+    scored: list[Record],
+    period: Period,
+    seeds: "list[Guesses]",
+    baselines: "dict[str, list[Guesses]]",
+    comparisons: int = 1,
 ) -> Row:
-    """A run's scores on one slice, and its gain over the baseline on the same posts."""
-    everyone = seeds + (baseline or [])
+    """A run's scores on one slice, and its gain over each baseline on the same posts.
+
+    `baselines` are named by the field that holds the gain.
+    """
+    runs = [*seeds, *chain.from_iterable(baselines.values())]
     chosen = [
         number
         for number, post in enumerate(scored)
-        if post["slice"] == period and all(guesses[number] for guesses in everyone)
+        if post["slice"] == period.name and all(run[number] for run in runs)
     ]
     if not chosen:
         return {}
-    labels = [class_key(scored[number]["label"]) for number in chosen]
-    guessed = [[class_key(guesses[number] or "") for number in chosen] for guesses in everyone]
-    row = {"slice": period, **_spread([(labels, guesses) for guesses in guessed[: len(seeds)]])}
-    if baseline:
-        right = np.array(guessed) == np.array(labels)  # (runs, posts)
-        gains = right[: len(seeds)].mean(axis=0) - right[len(seeds) :].mean(axis=0)
-        row |= mean_interval(gains).fields("gain")
+
+    def classes(run: "Guesses") -> list[str]:
+        return [class_key(run[number] or "") for number in chosen]
+
+    labels = classes([post["label"] for post in scored])
+    predictions = [classes(run) for run in seeds]
+    keys = post_keys(scored[number]["text"] for number in chosen)
+    row = {"slice": period.name, "start": period.start, "end": period.end}
+    row |= _spread([(labels, own) for own in predictions])
+    for field, baseline in baselines.items():
+        before = [classes(run) for run in baseline]
+        gain, f1_gain = gain_over_seeds(labels, before, predictions, keys, comparisons)
+        row |= gain.fields(field) | f1_gain.fields(field.replace("gain", "macro_f1_gain"))
     return row
 
 
 def _spread(seeds: Sequence[tuple[list[str], list[str]]]) -> Row:
     """The mean and standard deviation, over seeds, of labels against predictions."""
-    scores = np.array(
-        [Cells.of(*([*map(class_key, names)] for names in pair)).scores()[0] for pair in seeds]
-    )
+    scores = []
+    for labels, predictions in seeds:
+        scores.append(score_predictions([*map(class_key, labels)], [*map(class_key, predictions)]))
     row: Row = {"n": len(seeds[0][0]), "seeds": len(seeds)}
-    for name, values in zip(("accuracy", "macro_f1"), scores.T, strict=True):
+    for name, values in zip(("accuracy", "macro_f1"), np.transpose(scores), strict=True):
         spread = float(values.std(ddof=1)) if len(values) > 1 else None
         row |= {name: float(values.mean()), f"{name}_sd": spread}
     return row

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from shell import jsonl, parse, sh
+from sklearn.metrics import roc_auc_score
 
-from tadcli.analysis.overlap import measure_overlap
+from tadcli.analysis.overlap import measure_overlap, roc_auc
 from tadcli.errors import TadError
 
 
@@ -20,12 +21,31 @@ def overlaps(rows):
 
 
 def test_overlap_is_the_share_of_common_top_words():
-    texts = {"t0": "the red red blue green pink", "t1": "a RED blue cat dog", "t2": "owl @red"}
-    records = [{"slice": name, "text": text} for name, text in texts.items()] * 8
+    texts = {
+        "t0": "the red red blue green pink",
+        "t1": "a RED blue cat dog",
+        "t2": "owl ox elk bee",
+    }
+    records = [
+        {"slice": name, "text": f"{text} @red {name}w{i}"}
+        for name, text in texts.items()
+        for i in range(30)
+    ]
     expected = {("t0", "t0"): 1, ("t0", "t1"): 0.5, ("t0", "t2"): 0, ("t1", "t2"): 0}
-    assert overlaps(measure_overlap(records)) == expected
-    records += [{"slice": name, "text": "red"} for name in texts] * 8
-    assert set(overlaps(measure_overlap(records, top=1)).values()) <= {0, 1}
+    assert overlaps(measure_overlap(records, top=4)) == expected
+
+
+def test_the_auc_equals_that_of_scikit_learn():
+    old, new = np.random.default_rng(0).poisson([[3], [4]], (2, 200))
+    assert roc_auc(old, new) == pytest.approx(roc_auc_score([0] * 200 + [1] * 200, [*old, *new]))
+
+
+def test_copies_are_no_drift():
+    records = posts("t0", 400, 0) + posts("t1", 400, 1)
+    retweets = [record | {"text": f"RT @user: {record['text']}"} for record in records]
+    viral = [{"slice": "t1", "text": "one viral post"}] * 100
+    rows = measure_overlap(records + retweets + viral)
+    assert rows[-1]["kind"] == "drift" and not rows[-1]["drift"] and rows[-1]["n"] == 401
 
 
 def test_a_bigger_slice_gets_no_bigger_sample():
@@ -44,7 +64,7 @@ def test_drift_and_its_words_are_found_where_they_are():
 
 
 def test_a_shuffled_copy_shows_no_drift():
-    records = posts("t0", 400, 0, "old") + posts("t1", 200, 1, "new") * 2  # with repeats
+    records = posts("t0", 400, 0, "old") + posts("t1", 400, 1, "new")
     deviations = []
     for seed in range(40):
         slices = np.random.default_rng(seed).permutation([r["slice"] for r in records]).tolist()
@@ -54,7 +74,7 @@ def test_a_shuffled_copy_shows_no_drift():
     assert 0.7 < np.std(deviations) < 1.3  # the chance range is neither too wide nor too narrow
 
 
-def test_a_stub_of_a_period_does_not_shrink_the_samples(caplog):
+def test_a_small_period_does_not_shrink_the_samples(caplog):
     caplog.set_level("INFO")
     rows = measure_overlap(posts("t0", 400, 0) + posts("t1", 200, 1) + posts("t2", 3, 2))
     assert rows[0]["n"] == 200 and ("t0", "t2") not in overlaps(rows) and "t2 (3)" in caplog.text
@@ -64,9 +84,11 @@ def test_a_stub_of_a_period_does_not_shrink_the_samples(caplog):
     ("records", "message"),
     [
         ([], "no posts"),
-        ([{"text": "red"}] * 9, "two periods"),
-        ([{"text": "the @USER", "slice": name} for name in "aabb"], "no words"),
-        ([{"text": "red", "slice": i // 2} for i in range(1000)], "limit of 400"),
+        ([{"text": "red"}] * 90, "two periods"),
+        (posts("t0", 400, 0) + posts("t1", 12, 1), "two periods"),
+        (posts("t0", 400, 0) + posts("t1", 1, 1) * 400, "two periods"),
+        ([{"text": "the @USER", "slice": name} for name in "ab" * 30], "no words"),
+        ([{"text": "red", "slice": i // 30} for i in range(15_000)], "limit of 400"),
     ],
 )
 def test_what_cannot_be_compared_is_explained(records, message):

@@ -217,8 +217,12 @@ def test_no_heavy_library_is_loaded(command):
 
 
 def test_periods_are_slices_or_else_the_calendar():
-    names, period = periods_of([{"slice": "t10"}, {"slice": "t2"}, *posts([0]), {}], "quarter")
-    assert names == ["t2", "t10", "2021-Q1", "undated"] and period.tolist() == [1, 0, 2, 3]
-    assert periods_of([{"text": "x"}])[0] == ["all"]
-    assert periods_of(posts(range(24 * 90)))[0] == ["2021-01", "2021-02", "2021-03"]
-    assert periods_of(posts(range(24 * 10)))[0] == ["2020-W53", "2021-W01"]
+    def names(records, every=None):
+        return [period.name for period in periods_of(records, every)[0]]
+
+    mixed = [{"slice": "t10"}, {"slice": "t2"}, *posts([0]), {}]
+    assert names(mixed, "quarter") == ["t2", "t10", "2021-Q1", "undated"]
+    assert periods_of(mixed, "quarter")[1].tolist() == [1, 0, 2, 3]
+    assert names([{"text": "x"}]) == ["all"]
+    assert names(posts(range(24 * 90))) == ["2021-01", "2021-02", "2021-03"]
+    assert names(posts(range(24 * 10))) == ["2020-W53", "2021-W01"]

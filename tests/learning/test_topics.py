@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from tadcli.analysis.topics import track_topics
+from tadcli.analysis.topic_trends import track_topics
 from tadcli.errors import TadError
 from tadcli.learning.vae_training import fit_topics
 from tadcli.models.settings import Settings

@@ -2,6 +2,7 @@ import pytest
 
 from tadcli.analysis.overlap import measure_overlap
 from tadcli.analysis.scores import evaluate
+from tadcli.analysis.shares import estimate_shares
 
 
 def make_rows(odd):
@@ -9,15 +10,16 @@ def make_rows(odd):
     slices = ["t0", "t1", f"t2{odd}"]
     posts = [
         {"id": i, "slice": name, "text": f"rain w{i} {['old', 'old', '口罩'][age]}", "model": model}
-        | {"label": [odd, "b"][i % 2], "prediction": [odd, "b"][(i + (i < 10 + 20 * age)) % 2]}
+        | {"label": [odd, "b"][i % 2], "prediction": [odd, "b"][(i + (i < 10 + 15 * age)) % 2]}
         for model in (odd, "_other")
         for age, name in enumerate(slices)
         for i in range(100)
     ]
     rows = evaluate(posts, per_class=True, confusion=True) + measure_overlap(posts)
+    rows += estimate_shares(posts[:300])
     pieces = [{"text": odd, "weight": 2, "attention": 0.5}, {"text": " 😷", "weight": -1}]
-    reading = {"model": odd, "prediction": odd, "confidence": 0.8, "words": pieces}
-    reading["topics"] = [{"topic": 1, "share": 0.6, "words": [odd]}]
+    attribution = {"model": odd, "prediction": odd, "confidence": 0.8, "words": pieces}
+    attribution["topics"] = [{"topic": 1, "share": 0.6, "words": [odd]}]
     rows += [
         {"kind": "word", "slice": slices[2], "reference": "t0", "word": odd}
         | {"direction": "rising", "share": 0.4, "reference_share": 0.1},
@@ -29,7 +31,7 @@ def make_rows(odd):
             "id": odd,
             "text": odd,
             "label": odd,
-            "explanations": [reading] * 2,
+            "explanations": [attribution] * 2,
         },
         {
             "kind": "search",

@@ -9,10 +9,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from shell import jsonl, sh
 
+from tadcli.analysis.results import KINDS
+from tadcli.analysis.scores import evaluate
 from tadcli.cli.draw import draw_rows
+from tadcli.cli.draw.tables import draw_records
 from tadcli.errors import TadError
 from tadcli.study.report.page import Report
-from tadcli.study.report.rows import KINDS
 
 HOSTILE = '$\\x$"><img src=x>\x1b[2J[red]</svg></style><script>document.title=1</script>{{7*7}}'
 BROWSER = next(
@@ -34,12 +36,27 @@ def test_the_sample_holds_every_kind(rows_with):
 def test_a_terminal_gets_every_figure_within_its_width(rows_with, width):
     text = drawn(rows_with("x"), width)
     assert max(map(cell_len, text.splitlines())) <= width
-    assert width < 80 or all(part in text for part in ("50.0%", "−40.0", "口罩", "60.0†", "chosen"))
+    assert width < 80 or all(part in text for part in ("50.0%", "−30.0", "口罩", "60.0†", "chosen"))
 
 
 def test_text_cannot_steer_a_terminal(rows_with):
     text = drawn(rows_with(HOSTILE), 400, force_terminal=True)
     assert "\x1b[2J" not in text and "[2J[red]" in text
+
+
+def test_a_class_without_posts_gets_a_dash():
+    rows = evaluate([{"label": "a", "prediction": guess} for guess in "aaab"], per_class=True)
+    stored = rows[-1] | {"recall": 0.0, "f1": 0.0}  # as release 0.1.0 wrote it
+    for shown in (rows, [stored]):
+        (line,) = (line for line in drawn(shown).splitlines() if line.startswith("b "))
+        assert line.split().count("–") == 2
+
+
+def test_records_are_drawn_as_text():
+    console = Console(file=io.StringIO(), width=60)
+    draw_records(console, [{"id": 1, "label": None}, {"text": "[red]\x1b[2J"}])
+    header, _, _, last = console.file.getvalue().splitlines()
+    assert header.split() == ["id", "label", "text"] and last.strip() == "[red]�[2J"
 
 
 def test_any_mix_of_rows_can_be_drawn(rows_with):
@@ -56,8 +73,8 @@ def test_any_mix_of_rows_can_be_drawn(rows_with):
 def test_the_least_that_a_row_may_hold_is_enough(caplog):
     page = Report(
         [
-            {"kind": "score", "model": "m", "slice": "t0", "n": 9, "accuracy": 1, "macro_f1": 1},
-            {"kind": "score", "model": "m", "slice": "t1", "n": 9, "estimated_accuracy": 0.5},
+            {"kind": "score", "model": "m", "slice": "t0", "n": 90, "accuracy": 1, "macro_f1": 1},
+            {"kind": "score", "model": "m", "slice": "t1", "n": 90, "estimated_accuracy": 0.5},
             {"kind": "overlap", "a": "t0", "b": "t1", "overlap": 0.25},
             {"kind": "topic", "topic": 0, "words": ["rain"]},
             {"kind": "weather"},
@@ -116,10 +133,15 @@ def test_the_page_in_a_browser(rows_with, tmp_path):
         assert page.locator("h1").inner_text().endswith("has decayed.")
         assert page.locator(".case .post").first.text_content() == f"{HOSTILE} 😷"
         charts = [chart.bounding_box() for chart in page.locator("svg").all()]
-        assert len(charts) == 12 and all(box["height"] > 100 for box in charts)
+        assert len(charts) == 13 and all(box["height"] > 100 for box in charts)
         example = page.locator("details p").last
         assert not example.is_visible()
         page.locator("summary").click()
         assert example.is_visible()
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+        report = Report([row for row in rows_with(HOSTILE) if row["kind"] == "score"], HOSTILE)
+        page.set_content(f"<h1>Notebook</h1>{report._repr_html_()}")
+        assert page.locator("style, script, img").count() == 0
+        assert page.frame_locator("iframe").locator("h1").inner_text().endswith("has decayed.")

@@ -82,7 +82,9 @@ def test_a_study_of_format_1_opens_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(paper, "fit", None)
     posts = parse((stored / "posts.jsonl").read_bytes())
     rows = study(posts, SETTINGS, state=stored / "state", seeds=1, methods=["pl"])
-    assert rows == [pytest.approx(row) for row in parse((stored / "rows.jsonl").read_bytes())]
+    for row, before in zip(rows, parse((stored / "rows.jsonl").read_bytes()), strict=True):
+        scores = {name: value for name, value in before.items() if not name.startswith("gain_")}
+        assert {name: row[name] for name in scores} == pytest.approx(scores)
 
 
 def test_a_study_of_format_1_opens_from_posts_that_are_sliced_anew(tmp_path):

@@ -19,7 +19,7 @@ _FOR, _AGAINST, _ATTENTION = (70, 160, 240), (250, 140, 40), (175, 130, 240)
 
 
 def draw_results(console: Console, results: Results) -> None:
-    told = {""}
+    told = {""}  # notes, each of which is printed once
     for section in outline(results):
         _heading(console, section.title)
         if section.note:
@@ -32,7 +32,8 @@ def draw_results(console: Console, results: Results) -> None:
                 told.add(block.note)
                 console.print(plain(block.note, "dim"))
         console.print()
-    if findings := verdict(results):
+    findings = verdict(results)
+    if findings:
         _heading(console, "Verdict")
         for finding in findings:
             claim = plain(finding.claim, f"bold {TONES[finding.tone]}")

@@ -1,6 +1,8 @@
 """Tables that give up their ornaments, not their figures, on a narrow terminal."""
 
+from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -8,6 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from tadcli.cli.terminal import printable
+from tadcli.records.record import Record
 from tadcli.study.report.blocks import Cell, Entry, Spark, Strip, Table
 
 TONES = {
@@ -18,6 +21,7 @@ TONES = {
     "strong": "bold",
     "": "",
 }
+_BARS = "▁▂▃▄▅▆▇█"
 _STRIP_WIDTH = 16
 _LONGEST_UNBROKEN = 28  # a column with longer entries is prose, and may wrap
 
@@ -29,7 +33,9 @@ def plain(text: str, style: str = "") -> Text:
 
 def cell_text(cell: Cell, gap: str = " ") -> Text:
     text = Text.assemble(plain(cell.text, TONES[cell.tone]))
-    return Text.assemble(text, gap, plain(cell.aside, "dim")) if cell.aside else text
+    if not cell.aside:
+        return text
+    return Text.assemble(text, gap, plain(cell.aside, "dim"))
 
 
 def strip_text(strip: Strip, width: int = _STRIP_WIDTH, colour: str = "cyan") -> Text:
@@ -48,34 +54,69 @@ def _entry(entry: Entry, gap: str) -> Text:
         case Strip():
             return strip_text(entry)
         case Spark():
-            return Text("".join("▁▂▃▄▅▆▇█"[round(7 * max(h, 0))] for h in entry.heights), "cyan")
+            bars = [_BARS[round(7 * max(height, 0))] for height in entry.heights]
+            return Text("".join(bars), "cyan")
         case _:
             return plain(entry)
 
 
+class _Column(NamedTuple):
+    heading: Text
+    right: bool
+    texts: list[Text]
+    width: int
+
+
+def _columns(block: Table, console: Console, gap: str, strips: bool) -> list[_Column]:
+    columns = []
+    for place, heading, right in block.columns:
+        entries = [row[place] for row in block.body]
+        if strips or not any(isinstance(entry, Strip) for entry in entries):
+            texts = [_entry(entry, gap) for entry in entries]
+            width = max(console.measure(text).maximum for text in [plain(heading), *texts])
+            columns.append(_Column(plain(heading), right, texts, width))
+    return columns
+
+
 def table(block: Table, console: Console) -> Grid:
+    """If it is too wide, the strips go, and then small print moves to a line of its own."""
     for gap, strips in product((" ", "\n"), (True, False)):
-        columns = [
-            (plain(heading), right, [_entry(row[i], gap) for row in block.body])
-            for i, heading, right in block.columns
-            if strips or not any(isinstance(row[i], Strip) for row in block.body)
-        ]
-        widths = [max(console.measure(t).maximum for t in [h, *texts]) for h, _, texts in columns]
-        if fits := sum(min(width, _LONGEST_UNBROKEN) + 2 for width in widths) - 2 <= console.width:
+        columns = _columns(block, console, gap, strips)
+        needed = sum(min(column.width, _LONGEST_UNBROKEN) + 2 for column in columns) - 2
+        fits = needed <= console.width
+        if fits:
             break
     grid = Grid(
         box=box.SIMPLE_HEAD,
         show_edge=False,
+        show_header=any(block.header),
         padding=(0, 1, 0, 0),
         pad_edge=False,
         header_style="dim",
         border_style="dim",
     )
-    for (heading, right, _), width in zip(columns, widths, strict=True):
-        whole = fits and width <= _LONGEST_UNBROKEN
+    for column in columns:
         grid.add_column(
-            heading, justify="right" if right else "left", no_wrap=whole, overflow="fold"
+            column.heading,
+            justify="right" if column.right else "left",
+            no_wrap=fits and column.width <= _LONGEST_UNBROKEN,
+            overflow="fold",
         )
-    for row in zip(*(texts for _, _, texts in columns), strict=True):
+    for row in zip(*(column.texts for column in columns), strict=True):
         grid.add_row(*row)
     return grid
+
+
+def draw_table(console: Console, header: Sequence[str], body: Sequence[Sequence[Entry]]) -> None:
+    """A heading that starts with ">" is aligned right. Empty columns and headers are not drawn."""
+    console.print(table(Table("", header, body), console))
+
+
+def draw_records(console: Console, records: Sequence[Record]) -> None:
+    """A column for every field that any record has."""
+    fields = list(dict.fromkeys(field for record in records for field in record))
+    body = []
+    for record in records:
+        values = [record.get(field) for field in fields]
+        body.append([" " if value is None else str(value) for value in values])
+    draw_table(console, fields, body)

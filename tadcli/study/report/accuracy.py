@@ -1,7 +1,12 @@
 """The rows of `eval`, laid out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from tadcli.analysis.decay import History, has_enough_labels, interval_of, judged, metric_of
+from tadcli.analysis.metrics import Metric
+from tadcli.analysis.periods import FEWEST_POSTS
+from tadcli.analysis.results import ClassScore, Confusion, Difference, Drop, Score, Summary
 from tadcli.study.report.blocks import (
     Block,
     Cell,
@@ -18,172 +23,270 @@ from tadcli.study.report.blocks import (
     in_order,
     level,
     percent,
+    period_cell,
+    points,
+    sentences,
     spaced,
 )
-from tadcli.study.report.rows import (
-    ClassScore,
-    Confusion,
-    Difference,
-    Drop,
-    Results,
-    Score,
-    Summary,
-    grouped,
-)
+from tadcli.study.report.rows import Results, grouped
 
 MOST_CLASSES_IN_MATRIX = 10
+MOST_PERIODS_SHOWN = 6
+_NO_SCORE = Cell("–", tone="muted")
+_FEW_LABELS = Cell("too few labels", tone="muted")
+_NOTES = {
+    "estimate": "Estimate: made without labels, so a warning sign and no score.",
+    "baseline": "Baseline: always the period's commonest label.",
+    "text": "Text: whether the model learned from these posts' words.",
+}
 
 
 def sections(results: Results) -> Iterator[Section]:
+    histories = results.histories
+    changes = _changes(results)
     yield Section(
         "Accuracy over time",
-        [*_chart(results[Score]), *_score_tables(results), *_summaries(results[Summary])],
+        [*_charts(histories), *_score_tables(results, changes), *_summaries(changes)],
         "Ranges are 95% intervals. A change is in points, and coloured if its interval excludes 0.",
     )
     yield Section(
         "Models compared",
-        list(_differences(results[Difference])),
+        list(_differences(results)),
         "Gains are in points, on the same posts, with 95% intervals.",
     )
-    yield Section("Classes", [*_classes(results[ClassScore]), *_confusions(results[Confusion])])
+    yield Section("Classes", [*_classes(results), *_confusions(results)])
+
+
+def _changes(results: Results) -> dict[str, list[Drop | Summary]]:
+    """Worked out afresh from the scores, which may come from many runs."""
+    changes = {history.model: list(history.changes()) for history in results.histories}
+    scored = {score.model for score in results[Score]}
+    stored: list[Drop | Summary] = [*results[Drop], *results[Summary]]
+    return changes | grouped((row for row in stored if row.model not in scored), lambda r: r.model)
 
 
 def _point(score: Score) -> Point | None:
-    if score.accuracy is not None:
-        return Point(score.accuracy, score.span("accuracy"))
-    estimate = score.estimated_accuracy
-    return None if estimate is None else Point(estimate, hollow=True)
+    accuracy = interval_of(score, "accuracy")
+    if score.estimated_accuracy is not None and not has_enough_labels(score):
+        return Point(score.estimated_accuracy, hollow=True)
+    return Point.of(accuracy) if accuracy else None
 
 
-def _chart(scores: list[Score]) -> Iterator[Lines]:
+def _charts(histories: list[History]) -> Iterator[Lines]:
+    """Small periods are left out, as their scores would set the scale."""
+    scores = [score for history in histories for score in history.compared]
+    periods = in_order(score.slice for score in scores)
     series = [
-        Series(model, {score.slice: point for score in rows if (point := _point(score))})
-        for model, rows in grouped(scores, lambda score: score.model).items()
+        Series(history.model, {s.slice: point for s in history.compared if (point := _point(s))})
+        for history in histories
     ]
-    points = [point for line in series for point in line.points.values()]
-    if len(points) < 2:
+    series = [line for line in series if line.points]
+    drawn = [point for line in series for point in line.points.values()]
+    if len(drawn) < 2:
         return
-    if guess := {s.slice: Point(s.majority_accuracy) for s in scores if s.majority_accuracy}:
-        series.append(Series("always the commonest label", guess, reference=True))
-    note = "Hollow points are estimates, made without labels." * any(p.hollow for p in points)
-    slices = in_order(score.slice for score in scores)
-    yield Lines("accuracy", "Accuracy by slice", slices, series, note=note)
+    baseline = {
+        score.slice: Point(score.majority_accuracy)
+        for score in scores
+        if score.majority_accuracy and has_enough_labels(score)
+    }
+    if baseline:
+        series.append(Series("majority baseline", baseline, reference=True))
+    note = ""
+    if any(point.hollow for point in drawn):
+        note = "Hollow points are estimates, made without labels."
+    yield Lines("accuracy", "Accuracy by period", periods, series, note=note)
+
+    for metric in dict.fromkeys(score.metric for score in scores if score.metric):
+        series = []
+        for history in histories:
+            values = {s.slice: judged(s) for s in history.measured if s.metric == metric}
+            line = {name: Point.of(value) for name, value in values.items() if value}
+            if line:
+                series.append(Series(history.model, line))
+        if series:
+            title = Metric.parse(metric).title
+            yield Lines("metric", f"The {title} by period", periods, series, title)
 
 
-def _score_tables(results: Results) -> Iterator[Table]:
-    points = [point for score in results[Score] if (point := _point(score))]
-    ends = [end for point in points for end in point.span or [point.value]]
+def _score_tables(results: Results, changes: dict[str, list[Drop | Summary]]) -> Iterator[Table]:
+    histories = {history.model: history for history in results.histories}
+    drawn = [_point(score) for history in histories.values() for score in history.compared]
+    ends = [end for point in drawn if point for end in point.span or [point.value]]
     axis = min(ends, default=0), max(ends, default=1)
-    scores = {(score.model, score.slice): score for score in results[Score]}
-    drops = {(drop.model, drop.slice): drop for drop in results[Drop]}
-    header = ["slice", ">posts", ">accuracy", "", ">change", ">macro-F1", ">estimate", ">guess"]
-    for model in dict.fromkeys(model for model, _ in [*scores, *drops]):
-        slices = in_order(name for owner, name in [*scores, *drops] if owner == model)
-        found = [(name, scores.get((model, name)), drops.get((model, name))) for name in slices]
-        body = [_score_line(*parts, axis) for parts in found]
-        references = in_order(drop.reference for _, _, drop in found if drop)
-        notes = {
-            4: f"Change: from {' or '.join(references)}.",
-            6: "Estimate: made without labels, and blind to words that now mean another label.",
-            7: "Guess: always the slice's commonest label.",
-            8: "Text: whether the model learned from these posts' words.",
-        }
-        shown = Table(model, [*header, "text"], body).columns
-        note = " ".join(notes[i] for i, _, _ in shown if i in notes)
-        yield Table(model, [*header, "text"], body, note)
+    for name, own in changes.items():
+        drops = {drop.slice: drop for drop in own if isinstance(drop, Drop)}
+        if name in histories:
+            yield _score_table(histories[name], drops, axis, results)
+        elif drops:
+            body = [[Cell(period), _change_of(drop, "drop")] for period, drop in drops.items()]
+            yield Table(name, ["period", ">change"], body)
 
 
-def _score_line(name: str, score: Score | None, drop: Drop | None, axis: Span) -> list[Entry]:
-    moved = change(-drop.drop, (-drop.drop_high, -drop.drop_low)) if drop else Cell()
-    if drop and drop.estimated:
-        moved = Cell(moved.text, "estimated")
-    if score is None:
-        return [name, "", "", "", moved, "", "", "", ""]
-    point, estimate = _point(score), percent(score.estimated_accuracy)
-    seen = score.seen if isinstance(score.seen, str) else ""
+def _score_table(history: History, drops: dict[str, Drop], axis: Span, results: Results) -> Table:
+    metric = metric_of(history.newest)
+    several_models = len({score.model for score in history.scores}) > 1
+    lines = []
+    for score in history.scores:
+        line = _score_line(score, drops.get(score.slice), axis, metric)
+        if score in history.small:
+            line |= {"": "", ">change": Cell("too few posts", tone="muted")}
+        elif 0 < score.labels < FEWEST_POSTS and score.slice not in drops:
+            line[">change"] = _FEW_LABELS
+        if several_models:
+            line["model"] = results.name(score.model)
+        lines.append(line)
+    header = list(lines[0])
+    body = [list(line.values()) for line in lines]
+
+    notes = []
+    if drops:
+        references = " or ".join(in_order(drop.reference for drop in drops.values()))
+        notes.append(f"Change: in {metric.title}, from {references}.")
+    if any(score.weighted for score in history.scores):
+        notes.append("From a sheet, the scores are estimates for the whole period.")
+    notes += [_NOTES.get(heading, "") for _, heading, _ in Table("", header, body).columns]
+    return Table(history.model, header, body, sentences(*notes))
+
+
+def _score_line(score: Score, drop: Drop | None, axis: Span, metric: Metric) -> dict[str, Entry]:
+    """A cell for each heading."""
+    point = _point(score)
+    posts = Cell(f"{score.n:,}")
+    if score.accuracy is not None and score.unlabelled:
+        posts = Cell(f"{score.n:,}", f"of {score.posts:,}")
+    line: dict[str, Entry] = {
+        "period": period_cell(score.slice, score.start, score.end),
+        ">posts": posts,
+        ">accuracy": level(score.accuracy, score.interval("accuracy")),
+        "": Strip.on(axis, point.value, point.span, point.hollow) if point else "",
+    }
+    if score.accuracy is None:
+        line[">accuracy"] = Cell("no labels", tone="muted")
+    if metric.label is not None:
+        value = judged(score) if score.metric == str(metric) else None
+        line[f">{metric.title}"] = level(value.value, value) if value else _NO_SCORE
+    macro_f1 = level(score.macro_f1, score.interval("macro_f1"))
+    if metric.name == "macro-f1":
+        line[">macro-F1"] = macro_f1
+    line[">change"] = _change_of(drop, "drop" if metric.name == "accuracy" else "metric_drop")
+    line[">macro-F1"] = macro_f1
+    line[">estimate"] = ""
+    if score.estimated_accuracy is not None:
+        line[">estimate"] = Cell(f"~{percent(score.estimated_accuracy)}", tone="muted")
+    line[">baseline"] = percent(score.majority_accuracy) if has_enough_labels(score) else ""
+    line["text"] = _seen(score)
+    return line
+
+
+def _seen(score: Score) -> str:
     if score.seen_share and score.seen_share < 1:
-        seen = f"{min(max(score.seen_share, 0.01), 0.99):.0%} seen"
-    unlabelled = Cell("no labels", tone="muted")
-    return [
-        name,
-        f"{score.n:,}",
-        unlabelled if score.accuracy is None else level(score.accuracy, score.span("accuracy")),
-        Strip.on(axis, point.value, point.span, point.hollow) if point else "",
-        moved,
-        level(score.macro_f1, score.span("macro_f1")),
-        estimate and Cell(f"~{estimate}", tone="strong" if score.accuracy is None else "muted"),
-        percent(score.majority_accuracy),
-        seen,
-    ]
+        return f"{min(max(score.seen_share, 0.01), 0.99):.0%} seen"
+    return score.seen if isinstance(score.seen, str) else ""
 
 
-def _summaries(summaries: list[Summary]) -> Iterator[Table]:
+def _change_of(row: Drop | Summary | None, field: str) -> Cell:
+    drop = row.interval(field) if row else None
+    if row is None or drop is None:
+        return Cell()
+    if row.estimated:
+        return Cell(points(-drop.value), "estimated")
+    return change(drop.negated())
+
+
+def _summaries(changes: dict[str, list[Drop | Summary]]) -> Iterator[Table]:
     body: list[list[Entry]] = []
-    for row in summaries:
-        about = "~" * row.estimated
-        moved = change(-row.mean_drop, (-row.mean_drop_high, -row.mean_drop_low))
-        body.append(
-            [
-                row.model,
-                str(row.slices),
-                about + percent(row.mean_accuracy),
-                Cell(moved.text, "estimated") if row.estimated else moved,
-                Cell(about + percent(row.worst_accuracy), row.worst_slice),
-            ]
-        )
+    for name, own in changes.items():
+        for row in own:
+            if isinstance(row, Summary):
+                about = "~" if row.estimated else ""
+                mean = about + percent(row.mean_accuracy)
+                worst = Cell(about + percent(row.worst_accuracy), row.worst_slice)
+                body.append([name, str(row.slices), mean, _change_of(row, "mean_drop"), worst])
     if body:
-        header = ["model", ">slices", ">mean accuracy", ">mean change", ">worst"]
-        yield Table("The later slices together", header, body)
+        header = ["model", ">periods", ">mean accuracy", ">mean change", ">worst"]
+        yield Table("The later periods together", header, body)
 
 
-def _differences(differences: list[Difference]) -> Iterator[Table]:
-    header = ["slice", ">posts", ">accuracy", ">macro-F1", "verdict"]
-    for (model, baseline), rows in grouped(differences, lambda d: (d.model, d.baseline)).items():
+def _differences(results: Results) -> Iterator[Table]:
+    pairs = grouped(results[Difference], lambda row: (row.model, row.baseline))
+    for (model, baseline), rows in pairs.items():
+        metric = Metric.parse(rows[-1].metric or "accuracy")
         body: list[list[Entry]] = []
         for row in rows:
-            gain = change(row.gain, row.span("gain"))
-            word = {"good": "more accurate", "bad": "less accurate"}.get(gain.tone, "within noise")
-            f1_gain = change(row.macro_f1_gain, row.span("macro_f1_gain"))
-            body.append(
-                [row.slice, f"{row.n:,}", gain, f1_gain, Cell(word, tone=gain.tone or "muted")]
-            )
-        yield Table(f"{model} against {baseline}", header, body)
+            gains = [change(row.interval("gain")), change(row.interval("macro_f1_gain"))]
+            of_class = change(row.interval("metric_gain")) if metric.label else Cell()
+            body.append([row.slice, f"{row.n:,}", *gains, of_class, _outcome(row)])
+        header = ["period", ">posts", ">accuracy", ">macro-F1", f">{metric.title}", "verdict"]
+        yield Table(f"{results.name(model)} against {results.name(baseline)}", header, body)
 
 
-def _classes(scores: list[ClassScore]) -> Iterator[Table]:
-    for model, rows in grouped(scores, lambda row: row.model).items():
-        slices = spaced(in_order(row.slice for row in rows), 6)
+def _outcome(row: Difference) -> Cell:
+    gain = row.judged_gain
+    if gain is None or row.n < FEWEST_POSTS:
+        return _FEW_LABELS
+    if gain.low > 0:
+        return Cell("better" if row.metric else "more accurate", tone="good")
+    if gain.high < 0:
+        return Cell("worse" if row.metric else "less accurate", tone="bad")
+    return Cell("within noise", tone="muted")
+
+
+def _periods_shown(periods: list[str], results: Results) -> list[str]:
+    small = {score.slice for history in results.histories for score in history.small}
+    large = [name for name in periods if name not in small]
+    return spaced(in_order(large or periods), MOST_PERIODS_SHOWN)
+
+
+def _by_history(rows: list[ClassScore], results: Results) -> dict[str, list[ClassScore]]:
+    names = {s.model: history.model for history in results.histories for s in history.scores}
+    return grouped(rows, lambda row: names.get(row.model, results.name(row.model)))
+
+
+def _classes(results: Results) -> Iterator[Table]:
+    for name, rows in _by_history(results[ClassScore], results).items():
+        periods = _periods_shown([row.slice for row in rows], results)
         body: list[list[Entry]] = []
         for label, own in sorted(grouped(rows, lambda row: row.label).items()):
-            by_slice = {row.slice: row for row in own}
-            f1 = [percent(by_slice[name].f1) if name in by_slice else "" for name in slices]
-            last = by_slice.get(slices[-1])
-            detail = (
-                [percent(last.precision), percent(last.recall), f"{last.n:,}"] if last else [""] * 3
-            )
-            body.append([label, *f1, *detail])
-        header = ["label", *(f">{name}" for name in slices), ">precision", ">recall", ">posts"]
-        note = f"Precision, recall and posts are those of {slices[-1]}."
-        yield Table(f"F1 of each class: {model}", header, body, note)
+            by_period = {row.slice: row for row in own}
+            *earlier, last = [by_period.get(period) for period in periods]
+            line: list[Entry] = [label]
+            for row in earlier:
+                line.append(replace(_class_score(row, "f1"), aside=""))
+            line += [_class_score(last, field) for field in ("f1", "precision", "recall")]
+            body.append([*line, f"{last.n if last else 0:,}"])
+        header = ["label", *(f">{period}" for period in periods), ">precision", ">recall", ">posts"]
+        note = f"Precision, recall and posts are those of {periods[-1]}. A dash: no posts to score."
+        yield Table(f"F1 of each class: {name}", header, body, note)
 
 
-def _confusions(confusions: list[Confusion]) -> Iterator[Block]:
-    for model, own in grouped(confusions, lambda row: row.model).items():
-        by_slice = grouped(own, lambda row: row.slice)
-        names = sorted({name for row in own for name in (row.label, row.prediction)})
-        for name in spaced(in_order(by_slice), 6):
-            rows = by_slice[name]
-            posts = {
-                k: sum(r.n for r in v) or 1 for k, v in grouped(rows, lambda r: r.label).items()
+def _class_score(row: ClassScore | None, field: str) -> Cell:
+    # Rows of release 0.1.0 hold a 0 where a class has no posts.
+    if row is None or getattr(row, field) is None or (row.n == 0 and field != "precision"):
+        return _NO_SCORE
+    return level(getattr(row, field), row.interval(field))
+
+
+def _confusions(results: Results) -> Iterator[Block]:
+    for model, own in grouped(results[Confusion], lambda row: row.model).items():
+        by_period = grouped(own, lambda row: row.slice)
+        classes = sorted({name for row in own for name in (row.label, row.prediction)})
+        for period in _periods_shown(list(by_period), results):
+            rows = by_period[period]
+            totals = {
+                label: max(sum(row.n for row in of_label), 1)
+                for label, of_label in grouped(rows, lambda row: row.label).items()
             }
-            if len(names) <= MOST_CLASSES_IN_MATRIX:
-                cells = {(r.label, r.prediction): (r.n / posts[r.label], f"{r.n:,}") for r in rows}
+            title = f"{results.name(model)}, {period}"
+            if len(classes) <= MOST_CLASSES_IN_MATRIX:
+                cells = {(r.label, r.prediction): (r.n / totals[r.label], f"{r.n:,}") for r in rows}
                 note = "Labels run down, predictions across."
-                yield Heat("confusion", f"Confusions: {model}, {name}", names, cells, note)
-            elif wrong := [row for row in rows if row.label != row.prediction]:
-                body = [
-                    [r.label, r.prediction, f"{r.n:,}", percent(r.n / posts[r.label])]
-                    for r in sorted(wrong, key=lambda row: -row.n)[:10]
-                ]
+                yield Heat("confusion", f"Confusions: {title}", classes, cells, note)
+                continue
+            wrong = [row for row in rows if row.label != row.prediction]
+            body = [
+                [row.label, row.prediction, f"{row.n:,}", percent(row.n / totals[row.label])]
+                for row in sorted(wrong, key=lambda row: -row.n)[:10]
+            ]
+            if body:
                 header = ["label", "taken for", ">posts", ">of the label"]
-                yield Table(f"Commonest confusions: {model}, {name}", header, body)
+                yield Table(f"Commonest confusions: {title}", header, body)

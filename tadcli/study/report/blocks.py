@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from tadcli.analysis.periods import period_order
+from tadcli.analysis.intervals import Interval
+from tadcli.analysis.periods import is_calendar, period_order
 
 Tone = Literal["", "good", "bad", "caution", "muted", "strong"]
 Span = tuple[float, float]
@@ -29,10 +30,15 @@ class Strip:
 
     @classmethod
     def on(cls, axis: Span, point: float, span: Span | None, hollow: bool = False) -> "Strip":
-        def place(value: float) -> float:
-            return min(1, max(0, (value - axis[0]) / (axis[1] - axis[0] or 1)))
+        low, high = axis
+        length = high - low or 1
 
-        return cls(place(point), span and (place(span[0]), place(span[1])), hollow)
+        def place(value: float) -> float:
+            return min(1, max(0, (value - low) / length))
+
+        if span is None:
+            return cls(place(point), None, hollow)
+        return cls(place(point), (place(span[0]), place(span[1])), hollow)
 
 
 @dataclass(frozen=True)
@@ -69,12 +75,16 @@ class Point:
     span: Span | None = None
     hollow: bool = False
 
+    @classmethod
+    def of(cls, interval: Interval) -> "Point":
+        return cls(interval.value, (interval.low, interval.high))
+
 
 @dataclass(frozen=True)
 class Series:
     name: str
     points: dict[str, Point]
-    reference: bool = False  # a grey dashed line, such as a ceiling
+    reference: bool = False  # a grey dashed line, such as an upper bound
 
 
 @dataclass(frozen=True)
@@ -135,6 +145,15 @@ class Section:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A statement of the verdict."""
+
+    claim: str
+    evidence: str
+    tone: Tone = ""
+
+
 def percent(share: float | None) -> str:
     return "" if share is None else f"{share:z.1%}"
 
@@ -144,20 +163,59 @@ def points(change: float) -> str:
     return f"{round(100 * change, 1) + 0.0:+.1f}".replace("-", "−")
 
 
-def level(value: float | None, span: Span | None) -> Cell:
-    return Cell(percent(value), f"{100 * span[0]:.1f}–{100 * span[1]:.1f}" if span else "")
+def amount(change: Interval) -> str:
+    ends = f"{points(change.low)} to {points(change.high)}"
+    return f"{points(change.value)} points (95% interval {ends})"
 
 
-def tone_of(span: Span | None) -> Tone:
+def level(value: float | None, interval: Interval | None) -> Cell:
+    if interval is None:
+        return Cell(percent(value))
+    return Cell(percent(value), f"{100 * interval.low:.1f}–{100 * interval.high:.1f}")
+
+
+def tone_of(change: Interval | None) -> Tone:
     """A change is good or bad only if its whole interval is."""
-    return "" if not span else "good" if span[0] > 0 else "bad" if span[1] < 0 else ""
+    if change and change.low > 0:
+        return "good"
+    if change and change.high < 0:
+        return "bad"
+    return ""
 
 
-def change(value: float | None, span: Span | None) -> Cell:
-    if value is None:
+def change(gain: Interval | None) -> Cell:
+    if gain is None:
         return Cell()
-    aside = f"[{points(span[0])}, {points(span[1])}]" if span else ""
-    return Cell(points(value), aside, tone_of(span))
+    return Cell(points(gain.value), f"[{points(gain.low)}, {points(gain.high)}]", tone_of(gain))
+
+
+def dates(start: str | None, end: str | None) -> str:
+    if not start or start == end:
+        return start or ""
+    return f"{start} to {end}"
+
+
+def period_cell(name: str, start: str | None, end: str | None) -> Cell:
+    """A slice with its dates. The name of a calendar period says them already."""
+    return Cell(name) if is_calendar(name) else Cell(name, dates(start, end))
+
+
+def described(name: str, start: str | None, end: str | None, size: str = "") -> str:
+    """A period as a verdict names it: `t4 (2021-03-01 to 2021-06-30, 950 posts)`."""
+    span = dates(start, end)
+    if name == "all" and size:
+        return size
+    details = ", ".join(detail for detail in (span, size) if detail and detail != name)
+    return f"{name} ({details})" if details else name
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def sentences(*parts: str) -> str:
+    """Those that are not empty, joined."""
+    return " ".join(part for part in parts if part)
 
 
 def in_order(slices: Iterable[str]) -> list[str]:

@@ -48,10 +48,11 @@ Label = Callable[[str], str]
 def draw_chart(chart: Chart, format: str = "svg") -> bytes:
     """The chart without its title, which a page or a paper sets as a caption."""
     style = _STYLE | {"font.family": _fonts(), "svg.hashsalt": ascii(chart.title)}
-    label = _plain if format == "svg" else lambda text: _drawable(_plain(text))
+    label = _plain if format == "svg" else _drawable
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, image = Figure(), io.BytesIO()
+        figure = Figure()
+        image = io.BytesIO()
         axes = figure.add_axes((0, 0, 1, 1))  # the image grows around it to hold the labels
         match chart:
             case Lines():
@@ -81,6 +82,7 @@ def _plain(text: str) -> str:
 @cache
 def _drawable(text: str) -> str:
     """A PNG has only matplotlib's fonts, so an emoji that they lack is spelled by name."""
+    text = _plain(text)
     fonts = [font_manager.get_font(font_manager.findfont(name)) for name in _fonts()[:-1]]
     missing = {c for c in text if not any(font.get_char_index(ord(c)) for font in fonts)}
     if any(map(str.isalpha, missing)):
@@ -100,21 +102,33 @@ def _ticks(names: list[str], most: int, label: Label) -> tuple[list[int], list[s
     return places, [label(names[place]) for place in places]
 
 
+def _set_xticks(axes: Axes, places: list[int], names: list[str], *, slanted: bool) -> None:
+    if slanted:
+        axes.set_xticks(places, names, rotation=35, ha="right")
+    else:
+        axes.set_xticks(places, names)
+
+
 def _lines(axes: Axes, chart: Lines, label: Label) -> tuple[float, float]:
     place = {name: i for i, name in enumerate(chart.xs)}
-    looks, handles = zip(cycle(COLOURS), cycle(_MARKERS)), []
+    looks = zip(cycle(COLOURS), cycle(_MARKERS))
+    handles = []
     ranged = [line for line in chart.series if any(p.span for p in line.points.values())]
     for line in chart.series:
-        colour, marker = (GREY, "") if line.reference and len(line.points) > 1 else next(looks)
-        colour = GREY if line.reference else colour
+        if line.reference:
+            colour, marker = GREY, "D" if len(line.points) == 1 else ""
+        else:
+            colour, marker = next(looks)
         found = sorted(line.points.items(), key=lambda item: place[item[0]])
         # Intervals that share an x are moved a little apart.
-        nudge = (ranged.index(line) - (len(ranged) - 1) / 2) if line in ranged else 0
-        xs = np.array(
-            [place[name] + nudge * min(0.06, 0.4 / len(chart.series)) for name, _ in found]
-        )
+        xs = np.array([place[name] for name, _ in found], float)
+        if line in ranged:
+            step = min(0.06, 0.4 / len(chart.series))
+            xs += step * (ranged.index(line) - (len(ranged) - 1) / 2)
         ys = np.array([point.value for _, point in found])
-        dashes = "--" if line.reference else "-" if chart.joined else "none"
+        dashes = "-" if chart.joined else "none"
+        if line.reference:
+            dashes = "--"
         axes.plot(xs, ys, color=colour, ls=dashes, lw=1.2 if line.reference else 2)
         spans = [(x, *p.span) for x, (_, p) in zip(xs, found, strict=True) if p.span]
         if spans:
@@ -125,8 +139,7 @@ def _lines(axes: Axes, chart: Lines, label: Label) -> tuple[float, float]:
             axes.scatter(xs, ys, dot, faces, marker=marker, edgecolors=colour, zorder=3)
         handles.append(Line2D([], [], color=colour, ls=dashes, marker=marker, lw=1.5, ms=5))
     places, names = _ticks(list(chart.xs), 12, label)
-    slanted = sum(map(len, names)) > 60
-    axes.set_xticks(places, names, rotation=30 * slanted, ha="right" if slanted else "center")
+    _set_xticks(axes, places, names, slanted=sum(map(len, names)) > 60)
     axes.set_xlim(-0.4, len(place) - 0.6)
     low, high = axes.get_ylim()
     room = max(0, 0.04 - (high - low)) / 2  # a narrower scale would blow noise up
@@ -148,12 +161,12 @@ def _heat(axes: Axes, chart: Heat, label: Label) -> tuple[float, float]:
     edges = np.arange(len(names) + 1) - 0.5
     look = {"edgecolors": "white", "linewidth": 2} if small else {"rasterized": True}
     axes.pcolormesh(edges, edges, shades, cmap=colours, vmin=-0.15, vmax=1.2, **look)
-    for (a, b), (shade, caption) in chart.cells.items() if small else ():
-        ink = "white" if shade > 0.6 else INK
-        axes.text(names.index(b), names.index(a), caption, ha="center", va="center", color=ink)
+    if small:
+        for (a, b), (shade, caption) in chart.cells.items():
+            ink = "white" if shade > 0.6 else INK
+            axes.text(names.index(b), names.index(a), caption, ha="center", va="center", color=ink)
     places, ticks = _ticks(names, 14, label)
-    slanted = max(map(len, ticks)) * len(ticks) > 36
-    axes.set_xticks(places, ticks, rotation=40 * slanted, ha="right" if slanted else "center")
+    _set_xticks(axes, places, ticks, slanted=max(map(len, ticks)) * len(ticks) > 36)
     axes.set_yticks(places, ticks)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
@@ -163,7 +176,8 @@ def _heat(axes: Axes, chart: Heat, label: Label) -> tuple[float, float]:
 
 def _shifts(axes: Axes, chart: Shifts, label: Label) -> tuple[float, float]:
     before, after = np.transpose(list(chart.moves.values()))
-    ys, colours = np.arange(len(before)), [COLOURS[fell] for fell in (after < before).tolist()]
+    ys = np.arange(len(before))
+    colours = np.where(after < before, COLOURS[1], COLOURS[0]).tolist()
     axes.hlines(ys, before, after, colors=colours, lw=3, alpha=0.35)
     axes.scatter(before, ys, 30, "white", edgecolors=GREY, zorder=3)
     axes.scatter(after, ys, 38, colours, zorder=4)

@@ -1,7 +1,9 @@
 """The rows of `study`, laid out as the paper's Table 2 and Figures 4 to 6."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from tadcli.analysis.results import Analysis, Search, Study
 from tadcli.study.report.blocks import (
     Block,
     Cell,
@@ -13,81 +15,128 @@ from tadcli.study.report.blocks import (
     Table,
     Tone,
     change,
+    dates,
     in_order,
     percent,
+    sentences,
 )
-from tadcli.study.report.rows import Analysis, Results, Search, Study, grouped
+from tadcli.study.report.rows import Results, grouped
 
-_CEILING = "A ceiling uses later labels, which no real method has."
+_UPPER_BOUND = "An upper bound uses later labels, which no real method has."
 _QUESTIONS = {
-    "amount": "Does more trans-data help?",
+    "amount": "Do more of the newer unlabelled posts help?",
     "correctness": "How much do wrong pseudo-labels hurt?",
-    "freshness": "Which period's trans-data helps most?",
+    "freshness": "Which period's unlabelled posts help most?",
 }
 _SETUPS = {"dynamic": "trained on the past", "static": "split at random"}
 
 
 def sections(results: Results) -> Iterator[Section]:
-    setups = grouped(results[Study], lambda row: row.setup)
-    yield Section("The methods compared", [b for rows in setups.values() for b in _setup(rows)])
-    analyses = grouped(results[Analysis], lambda row: (row.analysis, row.slice))
-    yield Section(
-        "What makes them work", [b for rows in analyses.values() for b in _analysis(rows)]
-    )
+    blocks: list[Block] = []
+    for rows in grouped(results[Study], lambda row: row.setup).values():
+        blocks += _setup(rows)
+    yield Section("The methods compared", blocks)
+    blocks = []
+    for runs in grouped(results[Analysis], lambda row: (row.analysis, row.slice)).values():
+        blocks += _analysis(runs)
+    yield Section("What makes them work", blocks)
     searches = grouped(results[Search], lambda row: row.method)
-    yield Section("Settings tried", [_search(rows) for rows in searches.values()])
+    yield Section("Settings tried", [_search(tried) for tried in searches.values()])
 
 
-def _spread(value: float | None, sd: float | None, tone: Tone = "") -> Cell:
-    return (
-        Cell()
-        if value is None
-        else Cell(f"{100 * value:.1f}", f"±{100 * sd:.1f}" if sd else "", tone)
-    )
+def _mean_and_deviation(value: float | None, sd: float | None, tone: Tone = "") -> Cell:
+    if value is None:
+        return Cell()
+    return Cell(f"{100 * value:.1f}", f"±{100 * sd:.1f}" if sd else "", tone)
 
 
 def _name(row: Study) -> str:
-    return f"{row.method} (ceiling)" if row.ceiling and row.method != "ceiling" else row.method
+    if row.method == "ceiling":
+        return "upper bound"
+    return f"{row.method} (upper bound)" if row.ceiling else row.method
 
 
 def _setup(rows: list[Study]) -> Iterator[Block]:
-    setup, slices = rows[0].setup, in_order(row.slice for row in rows)
-    by_method = grouped(sorted(rows, key=lambda row: row.ceiling), _name)
-    methods = {name: {row.slice: row for row in own} for name, own in by_method.items()}
-    title = f"{setup} setup" + (f" ({_SETUPS[setup]})" if setup in _SETUPS else "")
-    ceiling = f" {_CEILING}" * any(row.ceiling for row in rows)
-    if len(slices) > 1:
-        # A ceiling has no scores on the slices that it learned from, so no line may cross them.
-        drawn = (row for row in rows if not row.ceiling or row.slice == slices[-1])
+    setup = rows[0].setup
+    periods = in_order(row.slice for row in rows)
+    if len(periods) > 1:
+        # An upper bound has no scores on the slices that it learned, so no line may cross them.
+        drawn = [row for row in rows if not row.ceiling or row.slice == periods[-1]]
         series = [
             Series(name, {row.slice: Point(row.accuracy) for row in own}, own[0].ceiling)
             for name, own in grouped(drawn, _name).items()
         ]
-        yield Lines("study", f"Accuracy over time: {setup} setup", slices, series)
+        spans = {row.slice: dates(row.start, row.end) for row in rows if row.start}
+        note = sentences(*(f"{name}: {spans[name]}." for name in in_order(spans)))
+        yield Lines("study", f"Accuracy over time: {setup} setup", periods, series, note=note)
 
-    for field, heading in (("accuracy", "Accuracy"), ("macro_f1", "Macro-F1")):
-        if all(getattr(row, field) is None for row in rows):
-            continue
-        best = {
-            name: max(getattr(row, field) or 0 for row in own)
-            for name, own in grouped((r for r in rows if not r.ceiling), lambda r: r.slice).items()
-        }
-        body: list[list[Entry]] = []
-        for name, own in methods.items():
-            muted: Tone = "muted" if by_method[name][0].ceiling else ""
-            line: list[Entry] = [Cell(name, tone=muted)]
-            for period in slices:
-                value, sd = (getattr(own.get(period), f, None) for f in (field, f"{field}_sd"))
-                tone = muted or ("strong" if value == best.get(period) else "")
-                line.append(_spread(value, sd, tone))
-            last = own.get(slices[-1]) if field == "accuracy" else None
-            body.append([*line, change(last.gain, last.span("gain")) if last else ""])
-        seeds = max(row.seeds or 1 for row in rows)
-        note = f"Percent{f', mean ± deviation over {seeds} seeds' * (seeds > 1)}; the best in bold."
-        if any(line[-1] not in ("", Cell()) for line in body):
-            note += " Gain: points above train on the same posts, with its 95% interval."
-        header = ["method", *(f">{name}" for name in slices), f">gain on {slices[-1]}"]
-        yield Table(f"{heading}: {title}", header, body, note + ceiling)
+    title = f"{setup} setup"
+    if setup in _SETUPS:
+        title += f" ({_SETUPS[setup]})"
+    yield _score_table(f"Accuracy: {title}", rows, "accuracy", "gain")
+    if any(row.macro_f1 is not None for row in rows):
+        yield _score_table(f"Macro-F1: {title}", rows, "macro_f1", "macro_f1_gain")
+    yield from _split_gain([row for row in rows if row.slice == periods[-1]])
+
+
+def _score_table(title: str, rows: list[Study], field: str, gain_field: str) -> Table:
+    periods = in_order(row.slice for row in rows)
+    best: dict[str, float] = {}
+    for row in rows:
+        if not row.ceiling and row.method != "control":
+            best[row.slice] = max(best.get(row.slice, 0), getattr(row, field) or 0)
+
+    def cell(row: Study | None) -> Cell:
+        if row is None:
+            return Cell()
+        value = getattr(row, field)
+        tone: Tone = ""
+        if row.ceiling or row.method == "control":
+            tone = "muted"
+        elif value == best[row.slice]:
+            tone = "strong"
+        return _mean_and_deviation(value, getattr(row, f"{field}_sd"), tone)
+
+    body: list[list[Entry]] = []
+    for name, own in grouped(sorted(rows, key=lambda row: row.ceiling), _name).items():
+        by_period = {row.slice: row for row in own}
+        last = by_period.get(periods[-1])
+        body.append(
+            [
+                Cell(name, tone="muted" if own[0].ceiling else ""),
+                *(cell(by_period.get(period)) for period in periods),
+                change(last.interval(gain_field) if last else None),
+            ]
+        )
+    seeds = max(row.seeds or 1 for row in rows)
+    notes = ["Percent; the best in bold."]
+    if seeds > 1:
+        notes = [f"Percent, mean ± deviation over {seeds} seeds; the best in bold."]
+    if any(line[-1] != Cell() for line in body):
+        notes.append("Gain: points above train on the same posts, with its 95% interval.")
+    if any(row.method == "control" for row in rows):
+        notes.append("The control is auto's recipe without newer posts.")
+    if any(row.ceiling for row in rows):
+        notes.append(_UPPER_BOUND)
+    header = ["method", *(f">{period}" for period in periods), f">gain on {periods[-1]}"]
+    return Table(title, header, body, sentences(*notes))
+
+
+def _split_gain(rows: list[Study]) -> Iterator[Table]:
+    runs = {row.method: row for row in rows}
+    if "control" not in runs or "auto" not in runs or runs["auto"].newer_posts_gain is None:
+        return
+    parts = [
+        ("the recipe, without newer posts", runs["control"], ""),
+        ("the newer unlabelled posts", runs["auto"], "newer_posts_"),
+        ("both together", runs["auto"], ""),
+    ]
+    body: list[list[Entry]] = []
+    for name, row, prefix in parts:
+        gains = row.interval(f"{prefix}gain"), row.interval(f"{prefix}macro_f1_gain")
+        body.append([name, *map(change, gains)])
+    title = f"Where auto's gain on {rows[0].slice} comes from"
+    yield Table(title, ["source", ">accuracy", ">macro-F1"], body, "Points, with 95% intervals.")
 
 
 def _analysis(rows: list[Analysis]) -> Iterator[Block]:
@@ -101,14 +150,18 @@ def _analysis(rows: list[Analysis]) -> Iterator[Block]:
             sd = row.accuracy_sd
             span = (row.accuracy - sd, row.accuracy + sd) if sd else None
             points[row.condition] = Point(row.accuracy, span, row.ceiling)
-            cell = _spread(row.accuracy, sd, "muted" if row.ceiling else "")
-            cells[row.condition] = Cell(cell.text + "†" * row.ceiling, cell.aside, cell.tone)
+            cell = _mean_and_deviation(row.accuracy, sd)
+            if row.ceiling:
+                cell = replace(cell, text=f"{cell.text}†", tone="muted")
+            cells[row.condition] = cell
         series.append(Series(method, points))
         body.append([Cell(method), *(cells.get(condition, Cell()) for condition in conditions)])
     yield Lines(name, title, conditions, series, joined=name != "correctness")
     note = "Percent, ± the deviation over seeds."
-    note += f" † and hollow points are ceilings. {_CEILING}" * any(row.ceiling for row in rows)
-    yield Table(f"The figures: {name}", ["method", *(f">{c}" for c in conditions)], body, note)
+    if any(row.ceiling for row in rows):
+        note += f" † and hollow points are upper bounds. {_UPPER_BOUND}"
+    header = ["method", *(f">{condition}" for condition in conditions)]
+    yield Table(f"The figures: {name}", header, body, note)
 
 
 def _search(rows: list[Search]) -> Table:

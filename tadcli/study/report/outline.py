@@ -1,10 +1,11 @@
 """The sections of a report, in reading order."""
 
-from tadcli.study.report import accuracy, experiment, language
+from tadcli.study.report import accuracy, experiment, explanations, language, shares, topic_courses
 from tadcli.study.report.blocks import Section
 from tadcli.study.report.rows import Results
 
+_PARTS = accuracy, shares, language, topic_courses, explanations, experiment
+
 
 def outline(results: Results) -> list[Section]:
-    parts = accuracy, language, experiment
-    return [section for part in parts for section in part.sections(results) if section.blocks]
+    return [section for part in _PARTS for section in part.sections(results) if section.blocks]

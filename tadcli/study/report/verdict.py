@@ -1,183 +1,227 @@
 """What the rows say, in plain words. It claims a change only where an interval supports one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from tadcli.analysis.periods import UNDATED, period_order
-from tadcli.study.report.blocks import Span, Tone, percent, points, tone_of
-from tadcli.study.report.language import drift_strength
-from tadcli.study.report.rows import (
+from tadcli.analysis.intervals import Interval
+from tadcli.analysis.metrics import Metric
+from tadcli.analysis.periods import FEWEST_POSTS, UNDATED, list_some, period_order
+from tadcli.analysis.results import (
+    NOT_CANDIDATES,
     Difference,
     Drift,
-    Drop,
-    Results,
     Score,
     Study,
-    Summary,
     Topic,
+    TopicSlice,
     Word,
-    grouped,
 )
+from tadcli.study.report.blocks import (
+    Finding,
+    amount,
+    counted,
+    described,
+    percent,
+    points,
+    sentences,
+    tone_of,
+)
+from tadcli.study.report.decay_verdict import judge_model
+from tadcli.study.report.language import SLIGHT_DRIFT, drift_strength
+from tadcli.study.report.rows import Results, grouped
+from tadcli.study.report.shares import judge_shares
 
-# The estimate has an error of its own, which its interval does not cover.
-LEAST_ESTIMATED_DROP = 0.03
-
-
-@dataclass(frozen=True)
-class Finding:
-    claim: str
-    evidence: str
-    tone: Tone = ""
+MOST_MODELS = 4
 
 
 def verdict(results: Results) -> list[Finding]:
     """The most important finding comes first."""
-    models = grouped(results[Score], lambda score: score.model)
     return [
-        *(found for scores in models.values() for found in _model(scores, results, len(models))),
-        *_comparisons(results[Difference]),
+        *_models(results),
+        *_comparisons(results),
+        *judge_shares(results),
         *_study([row for row in results[Study] if row.setup == "dynamic"]),
         *_drift(results[Drift], results[Word]),
-        *_topics(results[Topic]),
+        *_topics(results[Topic], results[TopicSlice]),
     ]
 
 
-def _when(row: Score | Drop | Difference | Drift | Study) -> tuple:
+def _when(row: Score | Difference | Drift | Study | Word | TopicSlice) -> tuple:
     return row.slice != UNDATED, period_order(row.slice)
 
 
-def _amount(value: float, span: Span) -> str:
-    return f"{points(value)} points (95% interval {points(span[0])} to {points(span[1])})"
+def _models(results: Results) -> Iterator[Finding]:
+    """In a long history of comparisons, only the models of the latest periods matter."""
+    histories = results.histories
+    latest = sorted(histories, key=lambda history: _when(history.newest))[-MOST_MODELS:]
+    by_model = []
+    for history in histories:
+        if history in latest or _when(history.newest) == _when(latest[-1].newest):
+            subject = f"Model “{history.model}”" if len(histories) > 1 else "The model"
+            by_model.append(list(judge_model(subject, history)))
+    by_model.sort(key=lambda findings: findings[0].tone != "bad")
+    for findings in by_model:
+        yield from findings
 
 
-def _model(scores: list[Score], results: Results, models: int) -> Iterator[Finding]:
-    """What labels show of the newest slice that has them, and what is estimated after it."""
-    model, newest = scores[0].model, max(scores, key=_when)
-    measured = max((s for s in scores if s.accuracy is not None), key=_when, default=newest)
-    subject = f"Model “{model}”" if models > 1 else "The model"
-    by_slice = {score.slice: score for score in scores}
-    drops = {d.slice: d for d in results[Drop] if d.model == model and d.reference in by_slice}
-    mean = next((s for s in results[Summary] if s.model == model and not s.estimated), None)
-    found = []
-    if (drop := drops.get(newest.slice)) and drop.estimated:
-        found.append(_estimated_decay(subject, by_slice[drop.reference], newest, drop))
-    if (drop := drops.get(measured.slice)) and not drop.estimated:
-        found.append(_decay(subject, by_slice[drop.reference], measured, drop, mean))
-    yield from sorted(found, key=lambda f: f.tone != "bad") or _standing(subject, newest)
-    guess = measured.majority_accuracy
-    if guess and measured.accuracy_high is not None and measured.accuracy_high < guess:
-        yield Finding(
-            f"{subject} does worse than a constant guess on {measured.slice}.",
-            f"Always answering “{measured.majority_label}” would score {percent(guess)}.",
-            "caution",
-        )
+def _comparisons(results: Results) -> Iterator[Finding]:
+    small = {score.slice for history in results.histories for score in history.small}
+    pairs = grouped(results[Difference], lambda row: (row.model, row.baseline))
+    last_rows = []
+    for rows in pairs.values():
+        large = [row for row in rows if row.n >= FEWEST_POSTS and row.slice not in small]
+        last_rows.append(max(large or rows, key=_when))
+    scores = {(score.model, score.slice): score for score in results[Score]}
+    latest = sorted(map(_when, last_rows))[-MOST_MODELS:]
+    for row in last_rows:
+        if _when(row) in latest:
+            yield _comparison(row, scores.get((row.model, row.slice)), results)
 
 
-def _standing(subject: str, score: Score) -> Iterator[Finding]:
-    alone = "There is no comparison with an earlier slice, so this says nothing of decay."
-    where = "" if score.slice == "all" else f" on {score.slice}"
-    if score.accuracy is not None:
-        span = score.span("accuracy")
-        interval = f"The 95% interval is {percent(span[0])} to {percent(span[1])}. " if span else ""
-        yield Finding(f"{subject} is {percent(score.accuracy)} accurate{where}.", interval + alone)
-    elif score.estimated_accuracy is not None:
-        claim = f"{subject} is an estimated {score.estimated_accuracy:.0%} accurate{where}."
-        yield Finding(claim, f"The posts have no labels. {alone}")
-
-
-def _decay(subject: str, first: Score, last: Score, drop: Drop, mean: Summary | None) -> Finding:
-    evidence = (
-        f"Accuracy went from {percent(first.accuracy)} on {first.slice} to "
-        f"{percent(last.accuracy)} on {last.slice}: "
-        f"{_amount(-drop.drop, (-drop.drop_high, -drop.drop_low))}."
-    )
-    if drop.drop_low > 0:
-        return Finding(f"{subject} has decayed.", evidence, "bad")
-    if mean and mean.mean_drop_low > 0:
-        moved = _amount(-mean.mean_drop, (-mean.mean_drop_high, -mean.mean_drop_low))
-        evidence = f"Over the later slices, mean accuracy changed by {moved}. {evidence}"
-        return Finding(f"{subject} does worse on later posts, on average.", evidence, "bad")
-    if drop.macro_f1_drop_low > 0:
-        moved = _amount(-drop.macro_f1_drop, (-drop.macro_f1_drop_high, -drop.macro_f1_drop_low))
-        evidence = f"Macro-F1 changed by {moved}. {evidence}"
-        return Finding(f"{subject} has slipped on some classes.", evidence, "caution")
-    if drop.drop_high < 0:
-        return Finding(f"{subject} is more accurate on the newest posts.", evidence, "good")
-    evidence += f" A drop of up to {100 * drop.drop_high:.1f} points could still hide in the noise."
-    return Finding(f"{subject} shows no clear decay.", evidence)
-
-
-def _estimated_decay(subject: str, first: Score, last: Score, drop: Drop) -> Finding:
-    evidence = (
-        f"Estimated accuracy went from {percent(first.estimated_accuracy)} on {first.slice} to "
-        f"{percent(last.estimated_accuracy)} on {last.slice}, which has no labels. An estimate "
-        "cannot see words that now mean another label, so label a hundred new posts to be sure."
-    )
-    if drop.drop_low > 0 and drop.drop >= LEAST_ESTIMATED_DROP:
-        return Finding(f"{subject} has probably decayed.", evidence, "caution")
-    return Finding(f"{subject} shows no clear sign of decay.", evidence)
-
-
-def _comparisons(differences: list[Difference]) -> Iterator[Finding]:
-    for (model, baseline), rows in grouped(differences, lambda d: (d.model, d.baseline)).items():
-        last = max(rows, key=_when)
-        span = last.gain_low, last.gain_high
-        verb = {"good": "beats", "bad": "is worse than", "": "does not clearly differ from"}
-        yield Finding(
-            f"Model “{model}” {verb[tone_of(span)]} “{baseline}” on {last.slice}.",
-            f"On the same {last.n:,} posts its accuracy differs by {_amount(last.gain, span)}.",
-            tone_of(span),
-        )
+def _comparison(row: Difference, score: Score | None, results: Results) -> Finding:
+    model, baseline = f"“{results.name(row.model)}”", f"“{results.name(row.baseline)}”"
+    on = "" if row.slice == "all" else f" on {row.slice}"
+    size = f"the same {counted(row.n, 'post')}"
+    start, end = (score.start, score.end) if score else (None, None)
+    where = described(row.slice, start, end, size)
+    gain = row.judged_gain
+    if gain is None or (score.labels if score else row.n) < FEWEST_POSTS:
+        claim = f"There are too few labels to compare {model} with {baseline}{on}."
+        return Finding(claim, f"They meet only on {where}.")
+    title = Metric.parse(row.metric or "accuracy").title
+    evidence = f"On {where}, its {title} differs by {amount(gain)}."
+    tone = tone_of(gain)
+    macro_f1 = row.interval("macro_f1_gain")
+    if macro_f1 and not row.metric:
+        evidence += f" Its macro-F1 differs by {amount(macro_f1)}."
+        if tone == "good" and macro_f1.value < 0:
+            claim = f"Model {model} is more accurate than {baseline}{on}, at a cost in macro-F1."
+            return Finding(claim, evidence, "caution")
+        if tone != "bad" and macro_f1.high < 0:
+            claim = f"Model {model} has a lower macro-F1 than {baseline}{on}."
+            return Finding(claim, evidence, "caution")
+    verb = {"good": "beats", "bad": "is worse than", "": "does not clearly differ from"}[tone]
+    return Finding(f"Model {model} {verb} {baseline}{on}.", evidence, tone)
 
 
 def _study(rows: list[Study]) -> Iterator[Finding]:
-    newest = max(rows, key=_when).slice if rows else None
-    rivals = [r for r in rows if r.slice == newest and not r.ceiling and r.method != "lstm"]
-    gains = [
-        (row.gain, span, row)
-        for row in rivals
-        if row.gain is not None and (span := row.span("gain"))
-    ]
-    if not gains:
+    large = [row for row in rows if row.n is None or row.n >= FEWEST_POSTS]
+    newest = max(large or rows, key=_when, default=None)
+    runs = {row.method: row for row in rows if newest and row.slice == newest.slice}
+    gains = {
+        name: gain
+        for name, row in runs.items()
+        if name not in NOT_CANDIDATES and not row.ceiling and (gain := row.interval("gain"))
+    }
+    if newest is None or not gains:
         return
-    gain, span, best = max(gains, key=lambda found: found[0])
+    sizes = [counted(newest.n, "post")] if newest.n else []
+    sizes += [counted(newest.seeds, "seed")] if newest.seeds else []
+    where = described(newest.slice, newest.start, newest.end, ", ".join(sizes))
+    if not large:
+        yield Finding("There are too few posts to compare the methods.", f"The newest are {where}.")
+        return
+
+    macro_f1_gains = {name: _macro_f1_gain(runs[name], runs.get("train")) for name in gains}
+    more_accurate = [name for name, gain in gains.items() if gain.low > 0]
+    winners = [name for name in more_accurate if (macro_f1_gains[name] or 0) > 0]
+    best = max(winners or gains, key=lambda name: gains[name].value)
     evidence = (
-        f"The method that gains most, {best.method}, reaches {percent(best.accuracy)}. "
-        f"Against training on history alone that is {_amount(gain, span)}."
+        f"On {where}, {best} reaches {percent(runs[best].accuracy)} accuracy. Against training on "
+        f"history alone that is {amount(gains[best])}."
     )
-    if winners := [row.method for _, span, row in gains if span[0] > 0]:
-        yield Finding(f"Adapting helps on {newest}: {', '.join(winners)}.", evidence, "good")
+    if (macro_f1 := macro_f1_gains[best]) is not None:
+        evidence += f" Its macro-F1 changes by {points(macro_f1)}."
+    if at_a_cost := [name for name in more_accurate if name not in winners]:
+        evidence += f" The gain of {', '.join(at_a_cost)} does not count: macro-F1 does not rise."
+    if newest.seeds == 1:
+        evidence += " One seed cannot show how much is the luck of training."
+    if winners:
+        yield Finding(f"Adapting helps on {newest.slice}: {', '.join(winners)}.", evidence, "good")
     else:
-        yield Finding(f"No method clearly beats plain training on {newest}.", evidence)
+        yield Finding(f"No method clearly beats plain training on {newest.slice}.", evidence)
+    if "auto" in runs and "control" in runs:
+        yield from _split_gain(runs["auto"], runs["control"])
+
+
+def _macro_f1_gain(row: Study, baseline: Study | None) -> float | None:
+    if row.macro_f1_gain is not None:
+        return row.macro_f1_gain
+    if baseline is None or baseline.macro_f1 is None or row.macro_f1 is None:
+        return None
+    return row.macro_f1 - baseline.macro_f1
+
+
+def _split_gain(auto: Study, control: Study) -> Iterator[Finding]:
+    """The control follows auto's recipe without newer posts."""
+    recipe, newer = control.interval("gain"), auto.interval("newer_posts_gain")
+    if recipe is None or newer is None:
+        return
+
+    def brings(gain: Interval, macro_f1: float | None) -> str:
+        return f"{amount(gain)} of accuracy and {points(macro_f1 or 0)} of macro-F1"
+
+    evidence = (
+        f"Its recipe alone brings {brings(recipe, control.macro_f1_gain)}. "
+        f"The newer unlabelled posts bring {brings(newer, auto.newer_posts_macro_f1_gain)}."
+    )
+    if newer.low > 0 and (auto.newer_posts_macro_f1_gain or 0) > 0:
+        yield Finding("The newer posts add to what auto's recipe brings.", evidence, "good")
+    elif newer.high < 0:
+        yield Finding("The newer posts take away from what auto's recipe brings.", evidence, "bad")
+    else:
+        yield Finding("The newer posts add nothing clear to auto's recipe.", evidence)
 
 
 def _drift(drifts: list[Drift], words: list[Word]) -> Iterator[Finding]:
     if not drifts:
         return
-    found, reference = [row for row in drifts if row.found], drifts[0].reference
-    if not found:
-        evidence = f"A classifier tells no later slice from {reference} better than chance."
-        yield Finding("No drift was found in the language.", evidence, "good")
-        return
-    last = max(found, key=_when)
-    evidence = (
-        f"A classifier tells {len(found)} of {len(drifts)} later slices from {reference}; on "
-        f"{last.slice} its AUC is {last.auc:.2f}, where chance reaches {last.chance_high:.2f}."
+    found = [row for row in drifts if row.found]
+    last = max(found or drifts, key=_when)
+    size = f"a sample of {counted(last.n, 'post')}" if last.n else ""
+    measure = (
+        f"On {described(last.slice, last.start, last.end, size)} its AUC is {last.auc:.2f}, "
+        f"where chance reaches {last.chance_high:.2f}."
     )
-    for direction in ("rising", "falling"):
-        if moved := [w.word for w in words if (w.slice, w.direction) == (last.slice, direction)]:
-            evidence += f" {direction.title()}: {', '.join(moved[:4])}."
-    degree = {"slight": " slightly", "clear": "", "strong": " strongly"}[drift_strength(last)]
-    yield Finding(f"The language has drifted{degree}.", evidence, "caution")
+    if found:
+        told = f"A classifier tells {len(found)} of {len(drifts)} periods from {last.reference}."
+        degree = {"slight": " slightly", "clear": "", "strong": " strongly"}[drift_strength(last)]
+        evidence = sentences(told, measure, *_moved_words(words, last.slice))
+        yield Finding(f"The language has drifted{degree}.", evidence, "caution")
+        return
+    untold = f"A classifier tells no later period from {last.reference} better than chance."
+    if words:
+        name = max(words, key=_when).slice
+        evidence = sentences(*_moved_words(words, name), untold, measure)
+        claim = f"Some words have risen or fallen on {name}, but not the language as a whole."
+        yield Finding(claim, evidence, "caution")
+    elif last.chance_high > SLIGHT_DRIFT:
+        claim = "No drift was found in the language, but the posts are too few to rule it out."
+        yield Finding(claim, sentences(untold, measure))
+    else:
+        yield Finding("No drift was found in the language.", sentences(untold, measure), "good")
 
 
-def _topics(topics: list[Topic]) -> Iterator[Finding]:
-    trends = grouped(sorted(topics, key=lambda t: -(t.share or 0)), lambda topic: topic.trend)
-    moving = {trend: trends[trend] for trend in ("emerging", "fading") if trend in trends}
-    if moving:
-        counts = " and ".join(f"{len(own)} {trend}" for trend, own in moving.items())
-        evidence = " ".join(
-            f"{trend.title()}: {'; '.join(' '.join(topic.words[:3]) for topic in own[:3])}."
-            for trend, own in moving.items()
+def _moved_words(words: list[Word], period: str) -> Iterator[str]:
+    own = [word for word in words if word.slice == period]
+    for direction, moved in grouped(own, lambda word: word.direction).items():
+        yield f"{direction.title()}: {', '.join(word.word for word in moved[:4])}."
+
+
+def _topics(topics: list[Topic], courses: list[TopicSlice]) -> Iterator[Finding]:
+    largest_first = sorted(topics, key=lambda topic: -(topic.share or 0))
+    counts, evidence = [], []
+    for trend in ("emerging", "fading"):
+        names = [" ".join(topic.words[:3]) for topic in largest_first if topic.trend == trend]
+        if names:
+            counts.append(f"{len(names)} {trend}")
+            evidence.append(f"{trend.title()}: {list_some(names, 3)}.")
+    if not counts:
+        return
+    if courses:
+        first, last = (
+            described(row.slice, row.start, row.end, counted(row.n, "post") if row.n else "")
+            for row in (min(courses, key=_when), max(courses, key=_when))
         )
-        yield Finding(f"The topics are shifting: {counts}.", evidence, "caution")
+        evidence.append(f"That is from {first} to {last}.")
+    claim = f"The topics are shifting: {' and '.join(counts)}."
+    yield Finding(claim, sentences(*evidence), "caution")

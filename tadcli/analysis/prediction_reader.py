@@ -1,0 +1,245 @@
+"""Records with predictions, read into columns for each model."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from tadcli.analysis.copies import Copies
+from tadcli.analysis.periods import Periods, Placed
+from tadcli.analysis.posts import (
+    NO_LABEL,
+    SEEN_LABEL,
+    SEEN_TEXT,
+    UNKNOWN,
+    UNSEEN,
+    Posts,
+    hash_ids,
+)
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.columns import Batch, Classes, Codes, Columns, Scalar
+from tadcli.records.record import Record, class_key
+
+UNNAMED = "model"
+_BUFFERED_POSTS = 100_000  # posts are grouped this many at a time, since a group costs memory
+_SEEN: dict[Scalar, int] = {
+    None: UNKNOWN,
+    "": UNKNOWN,
+    False: UNSEEN,
+    "false": UNSEEN,
+    "label": SEEN_LABEL,
+}
+_Probability = Annotated[float, msgspec.Meta(ge=0, le=1.0001)]
+
+
+class _Predicted(Placed, kw_only=True):
+    id: Any = None
+    text: Any = None
+    label: Scalar = None
+    split: Scalar = None
+    prediction: Scalar = None
+    confidence: _Probability | None = None
+    expected_accuracy: _Probability | None = None
+    model: Scalar = None
+    model_folder: Scalar = None
+    seen: Scalar = None
+    suggestion: Any = None
+    weight: Any = None
+
+
+class PredictionReader:
+    """Leaves out every post whose label the model used, and every record with no prediction."""
+
+    def __init__(
+        self,
+        records: Iterable[Record],
+        every: str | None,
+        day_first: bool | None,
+        sheet_rows: Sequence[Record],
+    ) -> None:
+        columns = Columns(records, _Predicted, day_first)
+        self.periods = Periods(columns, every)
+        self.classes = Classes()
+        self.copies = Copies(exact=bool(sheet_rows))
+        self.parts: dict[str, dict[int, list[Posts]]] = {}  # by model, and by place in time
+        self.folders: dict[str, str] = {}
+        self.without_text: set[str] = set()  # models whose records have none
+        self.trained_classes: set[int] = set()
+        self.sheet_rows = list(sheet_rows)  # with those that come as records
+        self.sheet_posts: list[Record] = []  # the records that share an id with a row
+        self.learned: dict[str, list[np.ndarray]] = defaultdict(list)  # hashes, if there are rows
+
+        self._sheet_ids = {str(row["id"]) for row in sheet_rows if row.get("id") is not None}
+        self._has_sheets = bool(sheet_rows)
+        self._splits = Codes(key=class_key)
+        self._train, self._val = self._splits(["train", "val"])
+        self._models = Codes(name=str)
+        self._unnamed_files: set[str] = set()
+        self._buffer: list[tuple[np.ndarray, Posts]] = []
+        self._tally: Counter[str] = Counter()
+        for batch in _each_file_once(columns):
+            self._add(batch)
+        self._flush()
+        self._check()
+        self.classes.note_spellings()
+        self._join_unnamed_files()
+
+    def _add(self, batch: Batch[_Predicted]) -> None:
+        posts = self._to_columns(batch.posts)
+        split = self._splits([post.split for post in batch.posts])
+        used = (split == self._train) | (split == self._val) | (posts.seen == SEEN_LABEL)
+        predicted = posts.prediction != NO_LABEL
+        keep = predicted & ~used
+        self.trained_classes.update(posts.label[split == self._train].tolist())
+        self._tally["read"] += len(posts)
+        self._tally["used"] += int(np.sum(used & predicted))
+        self._tally["unpredicted"] += int(np.sum(~used & ~predicted))
+        self._note_sheets(batch, posts, keep)
+
+        models = self._number_models(batch, predicted)
+        if self._has_sheets:
+            for model in np.unique(models[used & predicted]).tolist():
+                self.learned[self._models.names[model]].append(posts.hash[used & (models == model)])
+        if keep.any():
+            groups = (models.astype(np.int64) << 32) + self.periods.place(batch)
+            self._buffer.append((groups[keep], posts.take(keep)))
+        if sum(len(groups) for groups, _ in self._buffer) > _BUFFERED_POSTS:
+            self._flush()
+
+    def _to_columns(self, posts: list[_Predicted]) -> Posts:
+        ids = hash_ids([post.id for post in posts], [post.created_at for post in posts])
+        texts = [post.text for post in posts]
+        if set(map(type, texts)) == {str}:
+            hashes = self.copies.hash(texts)
+        else:
+            hashes = ids.copy()
+            present = [str(text) for text in texts if text is not None]
+            hashes[[text is not None for text in texts]] = self.copies.hash(present)
+        confidence = _to_floats([post.confidence for post in posts])
+        expected = _to_floats([post.expected_accuracy for post in posts])
+        seen = map(_SEEN.get, [post.seen for post in posts], repeat(SEEN_TEXT))
+        return Posts(
+            hash=hashes,
+            id=ids.astype(np.uint32),
+            label=self.classes([post.label for post in posts]).astype(np.int16),
+            prediction=self.classes([post.prediction for post in posts]).astype(np.int16),
+            confidence=confidence.astype(np.float16),
+            expected_accuracy=np.where(np.isnan(expected), confidence, expected),
+            seen=np.fromiter(seen, np.int8, len(posts)),
+            suggested=np.frombuffer(bytes([post.suggestion is not None for post in posts]), bool),
+        )
+
+    def _note_sheets(self, batch: Batch[_Predicted], posts: Posts, keep: np.ndarray) -> None:
+        """The label of a record that is a sheet's row counts only as those of sheets do."""
+        for index in np.flatnonzero(posts.suggested & keep).tolist():
+            post = batch.posts[index]
+            posts.label[index] = NO_LABEL
+            if post.text:
+                row = {"text": str(post.text), "label": post.label, "sheet": batch.block.file}
+                self.sheet_rows.append(row | {"weight": post.weight, "suggestion": post.suggestion})
+        if self._sheet_ids:
+            for post in batch.posts:
+                if str(post.id) in self._sheet_ids and post.text is not None:
+                    found = {"id": post.id, "text": str(post.text), "created_at": post.created_at}
+                    self.sheet_posts.append(found)
+
+    def _number_models(self, batch: Batch[_Predicted], predicted: np.ndarray) -> np.ndarray:
+        """A model without a name is called by its file."""
+        local = Codes(_model_name)
+        in_batch = local([post.model for post in batch.posts])
+        numbers = np.full(len(in_batch), -1)
+        for code in dict.fromkeys(in_batch[predicted].tolist()):
+            own = predicted & (in_batch == code)
+            name = local.names[code] if code >= 0 else batch.block.file
+            if code < 0:
+                self._unnamed_files.add(name)
+            numbers[own] = self._models[name]
+            first = batch.posts[own.argmax()]
+            if first.model_folder:
+                self.folders.setdefault(name, str(first.model_folder))
+            if first.text is None:
+                self.without_text.add(name)
+        return numbers
+
+    def _flush(self) -> None:
+        if not self._buffer:
+            return
+        groups = np.concatenate([groups for groups, _ in self._buffer])
+        posts = Posts.join([posts for _, posts in self._buffer])
+        self._buffer = []
+        order = np.argsort(groups, kind="stable")
+        distinct, starts = np.unique(groups[order], return_index=True)
+        for group, members in zip(distinct.tolist(), np.split(order, starts[1:]), strict=True):
+            model, place = divmod(group, 2**32)
+            places = self.parts.setdefault(self._models.names[model], {})
+            places.setdefault(place, []).append(posts.take(members))
+
+    def _join_unnamed_files(self) -> None:
+        """Files that hold other days or slices are one model's history. The rest stay apart."""
+        files = [name for name in self.parts if name in self._unnamed_files]
+        if not files:
+            return
+        first = self.parts[files[0]]
+        for file in files[1:]:
+            sizes = {place: sum(map(len, parts)) for place, parts in self.parts[file].items()}
+            repeated = sum(size for place, size in sizes.items() if place in first)
+            if repeated < sum(sizes.values()) / 2:
+                for place, parts in self.parts.pop(file).items():
+                    first.setdefault(place, []).extend(parts)
+        if sum(name in self.parts for name in files) == 1 and UNNAMED not in self.parts:
+            self.parts = {
+                UNNAMED if name == files[0] else name: places for name, places in self.parts.items()
+            }
+            if files[0] in self.without_text:
+                self.without_text.add(UNNAMED)
+
+    def _check(self) -> None:
+        tally = self._tally
+        if not tally["read"]:
+            raise TadError("There are no posts to score.")
+        if not self.parts and tally["used"]:
+            raise TadError(
+                "The model learned from the label of every post here, so a score would flatter it. "
+                "Give it posts that it was not trained or validated on."
+            )
+        if not self.parts:
+            raise TadError(
+                'No post has a "prediction". Pipe the posts through `tadcli predict --model DIR`, '
+                "`tadcli train` or `tadcli adapt` first."
+            )
+        if tally["used"]:
+            log.info(f"Left out {tally['used']:,} predictions of posts whose label the model used.")
+        if tally["unpredicted"]:
+            log.warning(f'Left out {tally["unpredicted"]:,} posts that have no "prediction".')
+
+
+def _to_floats(values: list[float | None]) -> np.ndarray:
+    """None becomes NaN, which NumPy is slow to do one value at a time."""
+    if values[0] is None and values.count(None) == len(values):
+        return np.full(len(values), np.nan, np.float32)
+    return np.fromiter(values, np.float32, len(values))
+
+
+def _model_name(value: Scalar) -> str | None:
+    if value is None:
+        return None
+    return str(value).strip() or None
+
+
+def _each_file_once(batches: Iterable[Batch[_Predicted]]) -> Iterator[Batch[_Predicted]]:
+    read: set[tuple[str, int]] = set()
+    repeated: set[str] = set()
+    for batch in batches:
+        start = os.path.realpath(batch.block.file), batch.block.first_line
+        if start in read:
+            repeated.add(batch.block.file)
+        else:
+            read.add(start)
+            yield batch
+    for file in sorted(repeated):
+        log.info(f"{file} is named more than once, and counts once.")

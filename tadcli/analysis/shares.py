@@ -1,0 +1,73 @@
+"""Each class's share of the posts in each period, corrected by labels where there are any."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tadcli.analysis.intervals import Interval
+from tadcli.analysis.periods import FEWEST_POSTS, list_some
+from tadcli.analysis.predictions import Group, Predictions
+from tadcli.analysis.results import Share, as_rows
+from tadcli.errors import TadError
+from tadcli.progress import log
+from tadcli.records.record import Record, Row
+
+
+def estimate_shares(
+    records: Iterable[Record],
+    *,
+    labels: Iterable[Record] | None = None,
+    every: str | None = None,
+    seed: int = 0,
+    day_first: bool | None = None,
+) -> list[Row]:
+    """A row of the kind share for each model, period and class.
+
+    `labels` are the rows of sheets that `suggest` drew from these posts. A period with too few
+    labels only has its predictions counted, and its rows say `"corrected": false`.
+    """
+    predictions = Predictions(records, every, day_first, labels)
+    shares: list[Share] = []
+    for number, group in enumerate(predictions):
+        for model in group.posts:
+            shares += _shares(predictions, group, model, [seed, number])
+    if not shares:
+        raise TadError("These posts are those of a sheet, and its labels cannot be used.")
+    if uncorrected := list(dict.fromkeys(row.slice for row in shares if not row.corrected)):
+        log.warning(
+            f"The shares of {list_some(uncorrected)} only count predictions, and can be far off. "
+            "To correct them, label a sheet from `tadcli suggest` and give it to `labels=`."
+        )
+    return as_rows(shares)
+
+
+def _shares(predictions: Predictions, group: Group, model: str, seed: list[int]) -> Iterator[Share]:
+    posts = group.posts[model]
+    classes = predictions.classes
+    counts = np.bincount(posts.prediction[~posts.suggested], minlength=len(classes))
+    fully_labelled = len(group.labelled) == len(posts) and group.labelled.weights is None
+    corrected = group.distinct >= FEWEST_POSTS or fully_labelled
+    if corrected:
+        (scores,) = group.sample(model).scores(seed)
+        draws = scores.shares()
+    elif not counts.any():
+        return
+    for label in sorted(range(len(classes)), key=classes.__getitem__):
+        predicted = float(counts[label] / counts.sum()) if counts.any() else None
+        fields: dict[str, Any] = {"share": predicted}
+        if corrected:
+            fields = Interval.of_draws(draws[:, label]).fields("share")
+        yield Share(
+            model=model,
+            model_folder=predictions.folders.get(model),
+            slice=group.period.name,
+            start=group.period.start,
+            end=group.period.end,
+            label=classes[label],
+            corrected=corrected,
+            predicted_share=predicted,
+            n=len(group.labelled),
+            posts=len(posts),
+            **fields,
+        )
