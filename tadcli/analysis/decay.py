@@ -11,13 +11,13 @@ from tadcli.analysis.periods import FEWEST_POSTS, UNDATED, is_small, period_orde
 from tadcli.analysis.results import Drop, Score, Summary
 
 FEWEST_OF_CLASS = 10  # posts that a recall or a precision must rest on
-# How far the true accuracy may lie below and above the estimate without labels. It is set on real
-# tasks (benchmarks/estimate.py), since the estimate's own error dwarfs that of sampling.
-ESTIMATE_BELOW, ESTIMATE_ABOVE = 0.25, 0.15
+# How far the true accuracy may lie from the estimate without labels. It is set on real tasks
+# (benchmarks/estimate.py), since the estimate's own error dwarfs that of sampling.
+ESTIMATE_ERROR = 0.2
 
 
 def estimate_range(estimate: float) -> Interval:
-    return Interval(estimate, estimate - ESTIMATE_BELOW, estimate + ESTIMATE_ABOVE)
+    return Interval(estimate, estimate - ESTIMATE_ERROR, estimate + ESTIMATE_ERROR)
 
 
 def metric_of(score: Score) -> Metric:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tadcli.analysis.copies import Copies
-from tadcli.analysis.periods import ENOUGH_POSTS, WHOLE_SPAN, count_by_period
+from tadcli.analysis.periods import ENOUGH_POSTS, WHOLE_SPAN, Period, count_by_period
 from tadcli.analysis.posts import NO_ID, Posts, hash_ids
 from tadcli.errors import TadError
 from tadcli.progress import log
@@ -16,6 +16,7 @@ from tadcli.records.columns import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.record import Record, label_of
 from tadcli.records.sheets import labelled_rows, restore_texts
+from tadcli.records.times import BadTime, parse_time
 
 _UNLIKELY = 3.3  # standard errors; a fair sample is this far off once in a thousand times
 
@@ -36,6 +37,7 @@ class Labelled:
 class _Row:
     key: int
     id: int  # that of its post, where the id tells the post from its copies
+    day: str | None  # if the id does not
     label: int
     weight: float  # NaN if the sheet has no weights, and so is taken for a simple random sample
 
@@ -61,7 +63,8 @@ class FreshLabels:
             post = post_key(row["text"])
             label = classes[label_of(latest[post])]
             id = ids.get((str(row.get("id")), post), NO_ID)
-            self._rows.append(_Row(key, id, label, row["weight"]))
+            day = _day_of(row) if id == NO_ID else None
+            self._rows.append(_Row(key, id, day, label, row["weight"]))
         self._keys = np.array(keys, np.uint64)
         self._copies = copies
         self._matched: set[int] = set()
@@ -69,8 +72,11 @@ class FreshLabels:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def find(self, posts: Posts) -> Labelled:
-        """The rows that belong to these posts. A post drawn for two sheets gets both weights."""
+    def find(self, posts: Posts, period: Period | None = None) -> Labelled:
+        """The rows that were drawn from these posts, and not from copies in another period.
+
+        A post that was drawn for two sheets gets both weights.
+        """
         keys = self._copies.keys(posts.hash) if self._rows else posts.hash[:0]
         first_places: dict[tuple[int, int], int] = {}
         for place in np.flatnonzero(np.isin(keys, self._keys)).tolist():
@@ -79,7 +85,7 @@ class FreshLabels:
         labels: dict[int, int] = {}
         weights: dict[int, float] = defaultdict(float)
         for number, row in enumerate(self._rows):
-            if (row.key, row.id) in first_places:
+            if (row.key, row.id) in first_places and _may_be_in(period, row.day):
                 self._matched.add(number)
                 place = first_places[row.key, NO_ID]
                 labels[place] = row.label
@@ -112,6 +118,19 @@ class FreshLabels:
             if self._sheets == 1 and not other_labels:
                 return WHOLE_SPAN
         return "year"
+
+
+def _day_of(row: Record) -> str | None:
+    try:
+        return parse_time(row.get("created_at")).date().isoformat()
+    except BadTime:
+        return None
+
+
+def _may_be_in(period: Period | None, day: str | None) -> bool:
+    if not (day and period and period.start and period.end):
+        return True
+    return period.start <= day <= period.end
 
 
 def parse_weight(value: object) -> float | None:

@@ -129,7 +129,7 @@ class Predictions:
         first = next(iter(models.values()))
         places = np.flatnonzero(first.label != NO_LABEL)
         labelled = Labelled(places, first.label[places])
-        fresh = self._fresh.find(first)
+        fresh = self._fresh.find(first, period)
         if len(fresh) and len(fresh) >= min(len(labelled), FEWEST_POSTS):
             labelled = fresh
         for posts in models.values():

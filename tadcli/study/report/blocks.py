@@ -202,7 +202,7 @@ def period_cell(name: str, start: str | None, end: str | None) -> Cell:
 
 def described(name: str, start: str | None, end: str | None, size: str = "") -> str:
     """A period as a verdict names it: `t4 (2021-03-01 to 2021-06-30, 950 posts)`."""
-    span = dates(start, end)
+    span = "" if name == f"{start}/{end}" else dates(start, end)
     if name == "all" and size:
         return size
     details = ", ".join(detail for detail in (span, size) if detail and detail != name)

@@ -1,0 +1,112 @@
+"""How well 100 labels from `suggest` measure a period: errors, bias and coverage, by many draws."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.harness import Bench, read
+from benchmarks.predict import trained
+from tadcli.analysis.scores import evaluate
+from tadcli.analysis.shares import estimate_shares
+from tadcli.analysis.suggest import draw_sample
+from tadcli.models.predictor import Predictor
+from tadcli.records.keys import post_keys
+
+LABELS, DRAWS = 100, 100
+PERIODS = ("t1", "t2", "t3", "t4")
+RARE = 0.05  # of the period's posts
+
+
+def _holds(row: dict, field: str, truth: float) -> bool:
+    return row[f"{field}_low"] <= truth <= row[f"{field}_high"]
+
+
+def _draw_sheet(posts: list[dict], probabilities: np.ndarray, seed: int) -> list[dict]:
+    """As `suggest` draws it, without predicting the posts again for each draw."""
+    keys = post_keys(post["text"] for post in posts)
+    _, first, copies = np.unique(keys, return_index=True, return_counts=True)
+    chosen, weights = draw_sample(probabilities[first], copies, LABELS, np.random.default_rng(seed))
+    return [
+        {"text": posts[place]["text"], "label": posts[place]["label"], "weight": weight}
+        for place, weight in zip(first[chosen], weights.tolist(), strict=True)
+    ]
+
+
+def measure(
+    posts: list[dict], probabilities: np.ndarray, draws: int, found: dict[str, list[float]]
+) -> None:
+    """Add to `found` what the draws show for one period's predicted and labelled posts."""
+    truth, *classes = evaluate(posts, per_class=True)
+    recalls = {row["label"]: row["recall"] for row in classes if row["n"]}
+    shares = Counter({row["label"]: row["n"] / len(posts) for row in classes})
+    hidden = [post | {"label": None} for post in posts]
+    for seed in range(draws):
+        sheet = _draw_sheet(posts, probabilities, seed)
+        score, *classes = evaluate(hidden, labels=sheet, per_class=True, seed=seed)
+        for field in ("accuracy", "macro_f1"):
+            found[f"{field} error"].append(abs(score[field] - truth[field]))
+            found[f"{field} bias"].append(score[field] - truth[field])
+            found[f"{field} coverage"].append(_holds(score, field, truth[field]))
+        for row in classes:
+            if row["recall"] is not None:
+                found["recall coverage"].append(_holds(row, "recall", recalls[row["label"]]))
+
+        rows = {row["label"]: row for row in estimate_shares(hidden, labels=sheet, seed=seed)}
+        estimated = Counter({label: row["share"] for label, row in rows.items()})
+        counted = Counter({label: row["predicted_share"] for label, row in rows.items()})
+        found["shares error"].append((estimated - shares).total())  # half the summed errors
+        found["shares error, counting predictions"].append((counted - shares).total())
+        for label, row in rows.items():
+            kind = "rare" if shares[label] < RARE else "common"
+            found[f"{kind} share bias"].append(row["share"] - shares[label])
+            found[f"{kind} share coverage"].append(_holds(row, "share", shares[label]))
+
+        drawn = np.random.default_rng(seed).choice(posts, LABELS, replace=False).tolist()
+        accuracy = fmean(post["label"] == post["prediction"] for post in drawn)
+        labels = Counter(post["label"] for post in drawn)
+        random_shares = Counter({label: count / LABELS for label, count in labels.items()})
+        found["accuracy error, random labels"].append(abs(accuracy - truth["accuracy"]))
+        found["shares error, random labels"].append((random_shares - shares).total())
+
+
+def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
+    """By how much the accuracy from one sheet differs from that of `ppi_mean_pointestimate`."""
+    from ppi_py import ppi_mean_pointestimate
+
+    sheet = _draw_sheet(posts, probabilities, 0)
+    by_text = {post["text"]: post for post in posts}
+    drawn = [by_text[row["text"]] for row in sheet]
+    theirs = ppi_mean_pointestimate(
+        np.array([row["label"] == by_text[row["text"]]["prediction"] for row in sheet], float),
+        np.array([post["confidence"] for post in drawn]),
+        np.array([post["confidence"] for post in posts]),
+        w=np.array([row["weight"] for row in sheet]),
+        lam=1,
+    )
+    ours = evaluate([post | {"label": None} for post in posts], labels=sheet)[0]["accuracy"]
+    return abs(ours - theirs.item())
+
+
+def measure_task(predictor: Predictor, sliced: list[dict], draws: int = DRAWS) -> dict[str, float]:
+    found: dict[str, list[float]] = defaultdict(list)
+    for period in PERIODS:
+        posts = predictor.annotate([post for post in sliced if post["slice"] == period])
+        posts = [post for post in posts if post["seen"] != "label"]
+        probabilities = predictor.probabilities([post["text"] for post in posts])
+        measure(posts, probabilities, draws, found)
+        found["difference from ppi_py"].append(differs_from_ppi_py(posts, probabilities))
+    return {name: fmean(values) for name, values in found.items()}
+
+
+def run(bench: Bench) -> None:
+    table = {}
+    for task in bench.tasks:
+        predictor = Predictor.load(bench.work / trained(bench, task, "train"))
+        table[task] = measure_task(predictor, read(bench.sliced(task)))
+    for name in dict.fromkeys(name for row in table.values() for name in row):
+        values = {task: row[name] for task, row in table.items() if name in row}
+        values["mean"] = fmean(values.values())
+        print(
+            f"{name}: " + ", ".join(f"{task} {100 * value:.2f}" for task, value in values.items())
+        )
