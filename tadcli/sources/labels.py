@@ -79,6 +79,7 @@ def _read_sheet(path: Path) -> list[Record]:
     if tally.dropped:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
     rows = [_make_row(post, path) for post in posts]
+    rows = list(filter(_is_post, rows))
     _reduce_to_one_label(rows, path)
     _parse_times(rows, path)
     return rows
@@ -100,6 +101,11 @@ def _make_row(post: Post, path: Path) -> Record:
     if suggestion := clean_label(cells.get("suggestion")):
         row["suggestion"] = unprotect(suggestion)
     return row
+
+
+def _is_post(row: Record) -> bool:
+    """A post whose text is lost has its other cells still, unlike a row of totals."""
+    return bool(row["text"].strip()) or "suggestion" in row or "created_at" in row
 
 
 def _reduce_to_one_label(rows: list[Record], path: Path) -> None:

@@ -81,6 +81,7 @@ def test_a_column_for_each_class(run):
     header = "id,text,anger,joy\n"
     assert labels_of(run(header + "1,a,1,0\n2,b,0,1\n")) == ["anger", "joy"]
     assert labels_of(run(header + "1,a,1,1\n2,b,0,0\n3,c,,\n")) == [["anger", "joy"], [], None]
+    assert len(run(header + "1,a,1,0\n" * 30 + "2,b,l,0\n", error="1 damaged").records) == 30
     assert labels_of(run([{"text": "a", "cats": {"anger": 0.0, "joy": 1.0}}])) == ["joy"]
 
 

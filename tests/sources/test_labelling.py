@@ -15,7 +15,7 @@ from tadcli.sources.labelling.answers import vote
 from tadcli.sources.labels import read_labels
 
 POSTED, LABELLED = "2020-01-02T00:00:00Z", "2026-01-01T09:00:00.5Z"
-ANSWERS = [["yes"], ["no", "yes", "no"], ["yes", "no"], []]
+ANSWERS = [["yes"], ["no", "yes", "No"], ["yes", "no"], []]
 LABELS = ["yes", "no", None, None]
 SHEET = [
     {"id": f"a{n}", "text": f"'@USER post {n}", "label": "", "suggestion": "maybe"}
@@ -93,6 +93,10 @@ EXPORTS = {
     "label studio json, named label": (label_studio_json("label"), POSTED),
     "label studio csv": (as_csv(label_studio_rows("verdict")), None),
     "label studio csv, named label": (as_csv(label_studio_rows("label")), None),
+    "label studio csv, tidied": (
+        as_csv(label_studio_rows("label")).replace("lead_time", "Lead Time"),
+        None,
+    ),
     "label studio json-min": (json.dumps(label_studio_rows("sentiment")), None),
     "doccano jsonl": (doccano_zip("jsonl"), POSTED),
     "doccano csv": (doccano_zip("csv"), POSTED),
@@ -147,7 +151,7 @@ def test_prodigy_yes_or_no(run):
     def answers(*given):
         return [{"text": text, "label": label, "answer": answer} for text, label, answer in given]
 
-    one_class = answers(("a", "RAIN", "accept"), ("b", "RAIN", "reject"), ("c", "RAIN", "ignore"))
+    one_class = answers(("a", "RAIN", "accept"), ("b", "rain ", "reject"), ("c", "RAIN", "ignore"))
     assert labels_of(run(one_class)) == ["RAIN", "not RAIN", None]
     others = answers(("a", "SUN", "reject"), ("c", "SUN", "accept"))
     assert labels_of(run(one_class + others)) == ["RAIN", None, "SUN"]

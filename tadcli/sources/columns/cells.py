@@ -88,13 +88,13 @@ class Sample:
         return self.mostly(name, is_time)
 
     def holds_zeros_and_ones(self, name: str) -> bool:
-        cells = self.cells(name)
-        return bool(cells) and all(map(_ZERO_OR_ONE.fullmatch, cells))
+        """A slip in one cell should be reported as that, and not cost the file its labels."""
+        return self.mostly(name, _ZERO_OR_ONE.fullmatch, 0.95)
 
     def holds_prose(self, name: str) -> bool:
         """Sentences that differ from row to row, unlike the long names of classes."""
         cells = self.cells(name)
-        return 2 * len(set(cells)) > len(cells) and self.mostly(name, is_prose, 0.5)
+        return 2 * len(set(cells)) > len(cells) and self.mostly(name, is_prose, 0.4)
 
     def holds_classes(self, name: str) -> bool:
         cells = self.cells(name)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
+from tadcli.records.record import LabelMerger, clean_label
 from tadcli.sources.post import Item
 
 
@@ -26,6 +27,11 @@ def merge_tasks(keyed: Iterable[tuple[Hashable, Task]]) -> list[Task]:
         else:
             tasks[key] = task
     return list(tasks.values())
+
+
+def spell(label: object, classes: LabelMerger) -> str:
+    """`Favor` and `FAVOR` are the same answer."""
+    return classes.name(clean_label(str(label)) or "")
 
 
 def vote(answers: list[list[str]]) -> list[str] | None:

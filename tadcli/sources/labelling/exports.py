@@ -6,8 +6,9 @@ from types import ModuleType
 
 from tadcli.errors import InputError
 from tadcli.progress import log
+from tadcli.records.record import LabelMerger
 from tadcli.sources.labelling import doccano, label_studio, prodigy
-from tadcli.sources.labelling.answers import vote
+from tadcli.sources.labelling.answers import spell, vote
 from tadcli.sources.post import Item, Items
 
 TOOLS = (label_studio, doccano, prodigy)
@@ -48,9 +49,10 @@ def _read_posts(
         problem = f"not a row as {tool.NAME} writes it ({error!s:.100}). Export it again."
         raise InputError(name, line, problem) from None
     items: Items = []
+    classes = LabelMerger()
     disputed = 0
     for task in tasks:
-        labels = vote(task.answers)
+        labels = vote([[spell(label, classes) for label in answer] for answer in task.answers])
         if labels is None and task.answers:
             disputed += 1
         items.append((task.line, task.fields | {column: labels}))

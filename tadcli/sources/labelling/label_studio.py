@@ -9,6 +9,7 @@ from itertools import chain
 from tadcli.errors import TadError
 from tadcli.records.codec import loads
 from tadcli.records.record import DERIVED_FIELDS
+from tadcli.sources.columns.names import plain
 from tadcli.sources.labelling.answers import Task, merge_tasks
 from tadcli.sources.post import Item
 
@@ -19,13 +20,14 @@ _OWN_COLUMNS = {"annotator", "annotation_id", "created_at", "updated_at", "lead_
 _RENAMED = "_data_"  # the prefix of an imported column that has the name of a question
 _NO_QUESTIONS = {"id", "text", "suggestion", "weight", *DERIVED_FIELDS} - {"topic"}
 _USUAL_QUESTIONS = {"label", "sentiment", "choice"}  # as in the tool's templates
+_SPELLINGS = {plain(name): name for name in (*_OWN_COLUMNS, *_NO_QUESTIONS, *_USUAL_QUESTIONS)}
 _LONGEST_CHOICE = 60
 
 Rows = Iterable[tuple[int, Item]]
 
 
 def wrote(item: Item) -> bool:
-    return _is_task(item) or item.keys() >= {"annotator", "annotation_id", "lead_time"}
+    return _is_task(item) or _respell(item).keys() >= {"annotator", "annotation_id", "lead_time"}
 
 
 def read_tasks(name: str, rows: Rows, question: str | None) -> tuple[str, list[Task]]:
@@ -91,7 +93,7 @@ def _read_annotations(task: Item) -> list[dict[str, list[str]]]:
 
 
 def _read_flat(name: str, rows: Rows, named: str | None) -> tuple[str, list[Task]]:
-    rows = list(rows)
+    rows = [(line, _respell(row)) for line, row in rows]
     table = [row for _, row in rows]
     if named and named != "label" and any(named in row for row in table):
         questions = [named]
@@ -107,6 +109,11 @@ def _read_flat(name: str, rows: Rows, named: str | None) -> tuple[str, list[Task
             task.answers.append(_read_choices(row.get(question)))
         keyed.append(((str(row.get("id")), _longest_value(task.fields)), task))
     return column, merge_tasks(keyed)
+
+
+def _respell(row: Item) -> Item:
+    """With the tool's own spelling of names, where a person has tidied them to `Lead Time`."""
+    return {_SPELLINGS.get(plain(name), name): value for name, value in row.items()}
 
 
 def _longest_value(fields: Item) -> str:

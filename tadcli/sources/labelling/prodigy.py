@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from tadcli.sources.labelling.answers import Task, vote
+from tadcli.records.record import LabelMerger
+from tadcli.sources.labelling.answers import Task, spell, vote
 from tadcli.sources.post import Item
 
 NAME = "Prodigy"
@@ -26,14 +27,15 @@ def read_tasks(
 ) -> tuple[str, list[Task]]:
     tasks: dict[Key, Task] = {}
     questions: list[Question] = []
+    classes = LabelMerger()
     for line, row in rows:
-        key = (str(row.get("id")), str(row["text"]))
+        key = (str(row.get("id")), str(row.get("text")))
         task = tasks.setdefault(key, Task(line, _keep_post(row)))
         if "accept" in row or "options" in row:
             if row["answer"] == "accept":
                 task.answers.append(list(map(str, row.get("accept") or ())))
         elif row.get("label") is not None:
-            questions.append((key, str(row["label"]), row["answer"]))
+            questions.append((key, spell(row["label"], classes), row["answer"]))
     if len({label for _, label, _ in questions}) == 1:
         _answer_one_question(tasks, questions)
     else:
