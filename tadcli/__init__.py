@@ -3,9 +3,10 @@
 Each command has one function here. They import what they need when they are called.
 """
 
-# The package `tadcli.study` is loaded first, so that the function of that name takes its place.
+# These packages are loaded first, so that the functions of the same names take their places.
+from tadcli import export as _export  # noqa: F401
 from tadcli import study as _study  # noqa: F401
-from tadcli.api.learning import adapt, load, study, train, vae_train
+from tadcli.api.learning import adapt, export, load, study, train, vae_train
 from tadcli.api.posts import collect, explain, predict, pseudolabel, slice, suggest
 from tadcli.api.results import eval, overlap, report, shares, topics
 from tadcli.errors import TadError
@@ -18,6 +19,7 @@ __all__ = [
     "collect",
     "eval",
     "explain",
+    "export",
     "load",
     "overlap",
     "predict",

@@ -14,6 +14,7 @@ import orjson
 
 from tadcli.errors import TadError, require_extra
 from tadcli.models.device import is_cpu
+from tadcli.models.label_map import LabelMap
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log, track
@@ -23,9 +24,10 @@ from tadcli.records.jsonl import Source
 
 
 class _Worker:
-    def __init__(self, model: str, named: str, device: str, exact: bool) -> None:
-        """`model` is the folder's full path, and `named` the one that records are to carry."""
-        self.predictor = Predictor(replace(Model.load(model), folder=named), device, exact=exact)
+    def __init__(self, model: str, named: str, device: str, options: dict[str, Any]) -> None:
+        """`model` is a full path or a name, and `named` the one that records are to carry."""
+        self.predictor = Predictor.load(model, device, **options)
+        self.predictor.model = replace(self.predictor.model, folder=named)
 
     def __call__(self, job: dict[str, str]) -> dict[str, str]:
         try:
@@ -45,6 +47,8 @@ def predict_files(
     address: str | None = None,
     device: str = "auto",
     exact: bool = False,
+    label_map: LabelMap | None = None,
+    probabilities: bool = False,
 ) -> None:
     """Write each file's predictions under its own name in `folder`, unless they are there.
 
@@ -54,7 +58,8 @@ def predict_files(
     sources = list(dict.fromkeys(Path(file).absolute() for file in files))
     root = os.path.commonpath([path.parent for path in sources])
     targets = {source: Path(folder).absolute() / source.relative_to(root) for source in sources}
-    card = Model.load(model).card
+    card = Model.load(model, label_map).card
+    options = {"exact": exact, "label_map": label_map, "probabilities": probabilities}
     for target in targets.values():
         if target.exists() and not _receipt(target).exists():
             raise TadError(
@@ -62,13 +67,13 @@ def predict_files(
             )
     jobs = []
     for source, target in targets.items():
-        if _claim(source, target, [card.name, exact]):
+        if _claim(source, target, [card.name, options]):
             jobs.append({"source": str(source), "target": str(target)})
     problems = []
     if jobs:
         if all(member.architecture == "linear" for member in card.members):  # never on a GPU
             device = "cpu"
-        problems = _run(jobs, str(model), device, exact, address)
+        problems = _run(jobs, str(model), device, options, address)
     log.info(f"Predicted {len(jobs) - len(problems)} files; {len(sources) - len(jobs)} were done.")
     if problems:
         raise TadError("\n".join([*sorted(problems), "Mend these files and run it again."]))
@@ -136,9 +141,14 @@ def _plan_pool(resources: dict[str, float], files: int, device: str, local: bool
 
 
 def _run(
-    jobs: list[dict[str, str]], model: str, device: str, exact: bool, address: str | None
+    jobs: list[dict[str, str]],
+    model: str,
+    device: str,
+    options: dict[str, Any],
+    address: str | None,
 ) -> list[str]:
     """Predict the jobs' files, and return what went wrong with any of them."""
+    anywhere = str(Path(model).resolve()) if Path(model).exists() else model
     with nullcontext() if address else _private_ray():
         import ray.data
 
@@ -156,7 +166,7 @@ def _run(
             pool = _plan_pool(ray.cluster_resources(), len(jobs), device, local=not address)
             done = ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(
                 _Worker,
-                fn_constructor_args=(str(Path(model).resolve()), model, device, exact),
+                fn_constructor_args=(anywhere, model, device, options),
                 compute=ray.data.ActorPoolStrategy(
                     size=pool.workers, max_tasks_in_flight_per_actor=1
                 ),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tadcli.errors import TadError
 
 if TYPE_CHECKING:
+    from tadcli.models.label_map import LabelMap
     from tadcli.models.model import Model
     from tadcli.models.settings import Settings
     from tadcli.models.topic_model import TopicModel
@@ -82,15 +83,15 @@ def as_sheet_rows(labels: Posts) -> list[Record]:
     return list(as_records(labels))
 
 
-def as_model(model: Model | PathLike) -> Model:
+def as_model(model: Model | PathLike, label_map: LabelMap | None = None) -> Model:
     from tadcli.models.model import Model
 
     if isinstance(model, Model):
-        return model
+        return model.with_label_map(label_map) if label_map else model
     if not isinstance(model, str | os.PathLike):
-        raise TadError(f"`model=` is a tadcli model or its folder, not {model!r:.60}.")
+        raise TadError(f"`model=` is a tadcli model, a folder or a name, not {model!r:.60}.")
     with file_errors():
-        return Model.load(os.fspath(model))
+        return Model.load(os.fspath(model), label_map)
 
 
 def as_vae(vae: TopicModel | PathLike | None) -> TopicModel | None:

@@ -10,6 +10,8 @@ from tadcli.api import inputs
 from tadcli.api.inputs import PathLike, Posts
 
 if TYPE_CHECKING:
+    from tadcli.export.folder import Export
+    from tadcli.models.label_map import LabelMap
     from tadcli.models.model import Model
     from tadcli.models.topic_model import TopicModel
     from tadcli.records.record import Row
@@ -31,6 +33,7 @@ def adapt(
     posts: Posts,
     *,
     model: Model | PathLike | None = None,
+    label_map: LabelMap | None = None,
     labels: Posts | None = None,
     method: str | None = None,
     vae: TopicModel | PathLike | None = None,
@@ -52,7 +55,7 @@ def adapt(
         inputs.as_records(posts),
         method or default_method(has_vae=vae is not None, preset=settings.get("preset")),
         chosen,
-        model=None if model is None else inputs.as_model(model),
+        model=None if model is None else inputs.as_model(model, label_map),
         vae=inputs.as_vae(vae),
         labels=None if labels is None else inputs.as_sheet_rows(labels),
         new_classes=inputs.as_list(new_class),
@@ -70,9 +73,37 @@ def vae_train(posts: Posts, **settings: Any) -> TopicModel:
     return methods.train_vae(inputs.as_records(posts), chosen)
 
 
-def load(folder: PathLike, *, device: str = "auto", exact: bool = False) -> Model:
-    """Open a saved model. With `exact`, it computes every post in float32."""
-    return replace(inputs.as_model(folder), device=device, exact=exact)
+def load(
+    folder: PathLike,
+    *,
+    label_map: LabelMap | None = None,
+    device: str = "auto",
+    exact: bool = False,
+) -> Model:
+    """Open a saved model, or a Hugging Face classifier by its folder or name.
+
+    `label_map` renames its classes. With `exact`, it computes every post in float32.
+    """
+    return replace(inputs.as_model(folder, label_map), device=device, exact=exact)
+
+
+def export(
+    model: Model | PathLike,
+    posts: Posts = (),
+    *,
+    to: str,
+    output: PathLike,
+    label_map: LabelMap | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Export:
+    """Write a folder for "transformers" or "onnx". Recent posts serve to distil and check it."""
+    from tadcli.export.folder import export
+
+    settings = inputs.as_settings({"seed": seed, "device": device})
+    source, records = inputs.as_model(model, label_map), inputs.as_records(posts)
+    with inputs.file_errors():
+        return export(source, to, str(output), records, settings)
 
 
 def study(

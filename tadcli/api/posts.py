@@ -10,6 +10,7 @@ from tadcli.api import inputs
 from tadcli.api.inputs import PathLike, Posts
 
 if TYPE_CHECKING:
+    from tadcli.models.label_map import LabelMap
     from tadcli.models.model import Model
     from tadcli.models.topic_model import TopicModel
     from tadcli.records.record import Record
@@ -46,12 +47,19 @@ def slice(
 
 
 def predict(
-    posts: Posts, model: Model | PathLike, *, exact: bool = False, device: str = "auto"
+    posts: Posts,
+    model: Model | PathLike,
+    *,
+    label_map: LabelMap | None = None,
+    probabilities: bool = False,
+    exact: bool = False,
+    device: str = "auto",
 ) -> list[Record]:
     """The posts with a prediction each, ready for `eval`. For bare labels, use `model.predict`."""
     from tadcli.models.predictor import Predictor
 
-    predictor = Predictor(inputs.as_model(model), device, exact=exact)
+    opened = inputs.as_model(model, label_map)
+    predictor = Predictor(opened, device, exact=exact, probabilities=probabilities)
     return list(predictor.stream(inputs.as_records(posts)))
 
 
@@ -59,6 +67,7 @@ def pseudolabel(
     posts: Posts,
     model: Model | PathLike | None = None,
     *,
+    label_map: LabelMap | None = None,
     min_confidence: float = 0.0,
     top: float = 1.0,
     device: str = "auto",
@@ -68,7 +77,7 @@ def pseudolabel(
     from tadcli.models.predictor import Predictor
 
     inputs.check_shares(min_confidence=min_confidence, top=top)
-    predictor = None if model is None else Predictor(inputs.as_model(model), device)
+    predictor = None if model is None else Predictor(inputs.as_model(model, label_map), device)
     records = inputs.as_records(posts)
     return list(
         pseudolabels.pseudolabel(records, predictor, min_confidence=min_confidence, top=top)
@@ -99,11 +108,12 @@ def explain(
     posts: Posts,
     model: Model | PathLike | Sequence[Model | PathLike],
     *,
+    label_map: LabelMap | None = None,
     vae: TopicModel | PathLike | None = None,
     device: str = "auto",
 ) -> list[Record]:
     """The posts, each with the words and topics behind each model's prediction."""
     from tadcli.analysis import explain
 
-    models = [inputs.as_model(one) for one in inputs.as_list(model)]
+    models = [inputs.as_model(one, label_map) for one in inputs.as_list(model)]
     return list(explain.explain(inputs.as_records(posts), models, inputs.as_vae(vae), device))

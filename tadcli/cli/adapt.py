@@ -17,6 +17,7 @@ from tadcli.models.settings import Settings
     help="tadcli's own method, or one of the paper's.  [default: auto; jpv with --vae or --preset]",
 )
 @options.model("Go on from this model, instead of training one first.")
+@options.label_map
 @options.vae
 @click.option(
     "--labels",
@@ -50,6 +51,7 @@ def command(
     files: tuple[str, ...],
     method: str | None,
     model: str | None,
+    label_map: str | None,
     vae: str | None,
     labels: tuple[str, ...],
     new_classes: tuple[str, ...],
@@ -97,7 +99,7 @@ def command(
             records,
             method,
             settings,
-            model=Model.load(model) if model else None,
+            model=Model.load(model, label_map) if model else None,
             vae=TopicModel.load(vae) if vae else None,
             labels=sheet_rows if labels else None,
             new_classes=new_classes,

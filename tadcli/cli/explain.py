@@ -14,6 +14,7 @@ ON_TERMINAL = 10
 @options.model(
     "Folder of the model. Give two to see them side by side.", required=True, multiple=True
 )
+@options.label_map
 @options.vae
 @click.option("--post", "posts", metavar="TEXT", multiple=True, help="Explain this text.")
 @click.option(
@@ -32,6 +33,7 @@ ON_TERMINAL = 10
 def command(
     files: tuple[str, ...],
     model: tuple[str, ...],
+    label_map: str | None,
     vae: str | None,
     posts: tuple[str, ...],
     ids: tuple[str, ...],
@@ -67,6 +69,7 @@ def command(
     if not (limit or ids or posts) and on_terminal(output):
         limit = ON_TERMINAL
         log.info(f"Explaining the first {limit} posts. Choose others with --id or -n.")
-    models, topics = [Model.load(folder) for folder in model], TopicModel.load(vae) if vae else None
+    models = [Model.load(folder, label_map) for folder in model]
+    topics = TopicModel.load(vae) if vae else None
     explained = explain(islice(records, limit), models, topics, device)
     emit_batches(([record] for record in explained), output, format, draw_rows)

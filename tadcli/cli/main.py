@@ -31,6 +31,7 @@ COMMANDS = {
     "predict": "Label posts with a saved model, as they arrive.",
     "suggest": "Draw a sample of posts to label, to measure and mend a model.",
     "explain": "Show the words and topics behind a prediction.",
+    "export": "Write a model for transformers or ONNX Runtime.",
     "study": "Run the paper's whole experiment on a data set.",
     "report": "Turn result rows into one HTML page with charts.",
 }

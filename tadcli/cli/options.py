@@ -49,9 +49,15 @@ vae = click.option(
 
 def model(help: str, **more: Any) -> Callable[..., Any]:
     """The folder need not exist yet: an earlier stage of the pipe may still be making it."""
-    return click.option("--model", type=click.Path(file_okay=False), help=help, **more)
+    help += " A Hugging Face classifier will do, by folder or name."
+    return click.option("--model", type=click.Path(), metavar="FOLDER|NAME", help=help, **more)
 
 
+label_map = click.option(
+    "--label-map",
+    metavar="OLD=NEW,...",
+    help="Rename the model's classes, as in LABEL_0=ok,LABEL_1=spam.",
+)
 ratio = click.option(
     "--ratio",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -12,6 +13,8 @@ from tadcli.records.record import Record
 @click.command()
 @options.files
 @options.model("Folder of the model.", required=True)
+@options.label_map
+@click.option("--probabilities", is_flag=True, help="Add the probability of every class.")
 @click.option("--exact", is_flag=True, help="Compute every post in float32, and none in int8.")
 @click.option(
     "--output-dir",
@@ -25,6 +28,8 @@ from tadcli.records.record import Record
 def command(
     files: tuple[str, ...],
     model: str,
+    label_map: str | None,
+    probabilities: bool,
     exact: bool,
     output_dir: str | None,
     ray_address: str | None,
@@ -40,30 +45,36 @@ def command(
       tail -f live.jsonl | tadcli predict --model model
       tadcli predict --model model --output-dir labelled archive/*.jsonl
     """
+    chosen: dict[str, Any] = {
+        "device": device,
+        "exact": exact,
+        "label_map": label_map,
+        "probabilities": probabilities,
+    }
     if output_dir:
         if output or format or not files or "-" in files:
             raise click.UsageError("--output-dir takes named files, and neither -o nor --format.")
         from tadcli.bulk import predict_files
 
-        predict_files(files, model, output_dir, address=ray_address, device=device, exact=exact)
+        predict_files(files, model, output_dir, address=ray_address, **chosen)
         return
     if ray_address:
         raise click.UsageError("--ray-address needs --output-dir.")
 
-    batches = _predictions(files, model, device, exact)
+    batches = _predictions(files, model, chosen)
     # A progress bar would run through records on the terminal.
     emit_batches(_tracked(batches) if output else batches, output, format)
 
 
 def _predictions(
-    files: tuple[str, ...], model: str, device: str, exact: bool
+    files: tuple[str, ...], model: str, chosen: dict[str, Any]
 ) -> Iterator[list[Record]]:
     from tadcli.models.predictor import Predictor
 
     predictor = None
     for batch in Source(*files).batches():
         if predictor is None:  # not sooner: an earlier stage may still be saving the model
-            predictor = Predictor.load(model, device, exact=exact)
+            predictor = Predictor.load(model, **chosen)
         yield predictor.annotate(batch)
 
 

@@ -8,6 +8,7 @@ from tadcli.records.jsonl import Source, after_first
 @click.command()
 @options.files
 @options.model("Label with this model. By default, with the predictions that the records carry.")
+@options.label_map
 @click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
@@ -28,6 +29,7 @@ from tadcli.records.jsonl import Source, after_first
 def command(
     files: tuple[str, ...],
     model: str | None,
+    label_map: str | None,
     min_confidence: float,
     top: float,
     device: str,
@@ -45,6 +47,6 @@ def command(
     from tadcli.models.predictor import Predictor
 
     records = after_first(Source(*files))
-    predictor = Predictor.load(model, device) if model and records else None
+    predictor = Predictor.load(model, device, label_map=label_map) if model and records else None
     labelled = pseudolabel(records or (), predictor, min_confidence=min_confidence, top=top)
     emit(labelled, output, format)

@@ -6,6 +6,7 @@ from tadcli.cli import options
 @click.command()
 @options.files
 @options.model("Folder of the model that is to be measured and mended.", required=True)
+@options.label_map
 @click.option(
     "-n",
     "--limit",
@@ -24,6 +25,7 @@ from tadcli.cli import options
 def command(
     files: tuple[str, ...],
     model: str,
+    label_map: str | None,
     limit: int,
     every: str | None,
     day_first: bool | None,
@@ -53,6 +55,6 @@ def command(
     records = Spool(Source(*files))
     if records.empty:
         raise TadError("There are no posts to choose from. Name a file, or pipe records in.")
-    predictor = Predictor.load(model, device)
+    predictor = Predictor.load(model, device, label_map=label_map)
     sheet = suggest(records, predictor, limit, seed, every=every, day_first=day_first)
     emit(sheet, output, format)

@@ -185,6 +185,8 @@ def _hold_out(
     history: list[Post], keys: np.ndarray, marked_val: np.ndarray, seed: int, seen: Seen | None
 ) -> tuple[list[Post], list[Post]]:
     """Training and validation posts. What a model or its ancestors trained on never validates."""
+    if seen and seen.incomplete:
+        return history, []
     self_trained, trained, validated = (seen or Seen()).look_up(texts_of(history))
     if marked_val.any():
         is_val = marked_val & ~np.isin(keys, keys[~marked_val])

@@ -12,7 +12,7 @@ from tadcli.learning.run import Run
 from tadcli.models.calibration import Calibration, fit_seen_temperature, fit_temperature
 from tadcli.models.card import Card, Origin, Validation
 from tadcli.models.member import Member
-from tadcli.models.model import Model
+from tadcli.models.model import Model, make_name
 from tadcli.models.runtime.ensemble import Ensemble
 from tadcli.models.seen import Seen
 from tadcli.records.columns import NO_TIME, to_datetime
@@ -28,7 +28,7 @@ def finalise(
     members: Sequence[Member], method: str, run: Run, supervised: Model | None = None
 ) -> Model:
     """`supervised` is the model that these members were self-trained from, if they were."""
-    name = _make_name(members, method)
+    name = make_name(members, method)
     calibration, validation = _calibrate(members, run)
     card = Card(
         name=name,
@@ -46,13 +46,6 @@ def finalise(
     if run.corpus.newer:
         model = _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
     return model.with_supervised(supervised)
-
-
-def _make_name(members: Sequence[Member], method: str) -> str:
-    checksum = 0
-    for member in members:
-        checksum = member.checksum(checksum)
-    return f"{method}-{checksum >> 8:06x}"
 
 
 def _calibrate(members: Sequence[Member], run: Run) -> tuple[Calibration, Validation | None]:

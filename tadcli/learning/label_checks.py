@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 
 from tadcli.errors import TadError
+from tadcli.models.card import IMPORTED
+from tadcli.models.label_map import describe_mismatch, match_numbers
+from tadcli.models.model import Model
 from tadcli.progress import log
 from tadcli.records.record import LabelMerger, Record, class_key, class_names, label_of
 
@@ -64,6 +67,20 @@ def check_sheets(
             )
         log.warning(f'"{label}" is a new class. Posts that have it: {count:,}.')
         known[key] = label
+
+
+def match_labels(model: Model, given: Sequence[str], new_classes: Collection[str]) -> Model:
+    """A classifier from elsewhere may call the classes by other names than the posts do."""
+    if model.card.method != IMPORTED:
+        return model
+    if numbers := match_numbers(model.labels, given):
+        log.info("The model's LABEL_0 is the posts' 0, and so on.")
+        return model.with_label_map(numbers)
+    allowed = set(map(class_key, new_classes))
+    others = [label for label in set(given) if class_key(label) not in allowed]
+    if advice := describe_mismatch(model.labels, others):
+        raise TadError(f"{advice} Name a class that is really new with `new_class=`.")
+    return model
 
 
 def _similarity(label: str, name: str) -> float:

@@ -14,7 +14,7 @@ from tadcli.learning.corpus import (
     labels_of,
     unlabelled_texts,
 )
-from tadcli.learning.label_checks import check_sheets
+from tadcli.learning.label_checks import check_sheets, match_labels
 from tadcli.learning.method_table import find_method, run_method
 from tadcli.learning.notices import announce_result, announce_run
 from tadcli.learning.run import Run
@@ -85,6 +85,8 @@ def adapt(
     fresh = fresh_posts(rows, post_times(rows, day_first))
     seen = model.seen if model else None
     corpus = gather(records, settings.seed, times=times, fresh=fresh, seen=seen)
+    if model:
+        model = match_labels(model, labels_of(corpus.gold), new_classes)
     if labels is not None:
         classes = [*(model.labels if model else ()), *labels_of(corpus.train)]
         check_sheets(rows, classes, new_classes)

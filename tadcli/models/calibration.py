@@ -13,11 +13,13 @@ MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 32
 class Calibration(msgspec.Struct, frozen=True):
     temperature: float = 1.0
     seen_temperature: float = 1.0  # on top of the other, for posts that it was self-trained on
-    threshold: float = 0.5  # as many validation posts are above it as were right
+    threshold: float | None = None  # as many validation posts are above it as were right
     recheck_margin: float = 0.0  # int8 arithmetic may flip a margin in logits smaller than this
 
     def expected_accuracy(self, confidence: np.ndarray) -> np.ndarray:
         """Averaged over posts, this estimates their accuracy."""
+        if self.threshold is None:  # it was never validated
+            return confidence
         return (confidence + (confidence > self.threshold)) / 2
 
 

@@ -5,6 +5,8 @@ import msgspec
 from tadcli.models.calibration import Calibration
 from tadcli.models.member import MemberCard
 
+IMPORTED = "imported"  # the method of a classifier that came from Hugging Face
+
 
 class Validation(msgspec.Struct, frozen=True):
     posts: int | None  # format 1 kept only the accuracy

@@ -81,7 +81,9 @@ def resize_head(head: Weights, classes: int) -> Weights:
     """Room for new classes. They start at zero, so nothing learned is disturbed."""
     added = classes - len(head["bias"])
     resized = head | {"bias": np.pad(head["bias"], (0, added))}
-    last_layer = "out" if "out" in head else "topics"  # without an MLP, topics give logits
-    if last_layer in head:
-        resized[last_layer] = np.pad(head[last_layer], ((0, added), (0, 0)))
+    last_layers = (
+        {"out"} if "text" in head else {"out", "topics"}
+    )  # without an MLP, both give logits
+    for name in last_layers & head.keys():
+        resized[name] = np.pad(head[name], ((0, added), (0, 0)))
     return resized

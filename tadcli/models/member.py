@@ -71,7 +71,9 @@ class Member:
 def apply_head(head: Any, b: Any, z: Any) -> Any:
     """Eq. 2, then Eq. 1 up to its softmax. It takes NumPy arrays and torch tensors alike."""
     from_topics = 0 if z is None else z @ head["topics"].T
-    if "text" not in head:  # the encoder gives logits itself
+    if "out" not in head:  # the encoder gives logits itself
         return b + from_topics + head["bias"]
+    if "text" not in head:  # the last layer of a Hugging Face classifier
+        return b @ head["out"].T + from_topics + head["bias"]
     r = (b @ head["text"].T + from_topics + head["text_bias"]).clip(min=0)
     return r @ head["out"].T + head["bias"]

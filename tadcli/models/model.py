@@ -1,9 +1,11 @@
 """A trained classifier: weighted members, calibration, a decision rule and its lineage."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,8 +13,10 @@ from safetensors import SafetensorError
 
 from tadcli.errors import TadError
 from tadcli.models import format_1, store
-from tadcli.models.card import Card
+from tadcli.models.calibration import Calibration
+from tadcli.models.card import IMPORTED, Card, Origin
 from tadcli.models.encoders import BUILT_IN, PRETRAINED
+from tadcli.models.label_map import LabelMap, rename
 from tadcli.models.member import Member
 from tadcli.models.runtime.ensemble import Ensemble
 from tadcli.models.seen import Mark, Seen
@@ -20,6 +24,9 @@ from tadcli.models.store import Files, nested, within
 from tadcli.models.task import Task
 
 BATCH_POSTS = 2048
+IMPORTED_RECHECK_MARGIN = 1.0  # in logits. Other models measure theirs on validation posts
+OFFSETS_FIELD = "tadcli_decision_offsets"  # of config.json, for an export whose logits hold them
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +81,17 @@ class Model:
         files = replace(supervised, members=members).files()
         files[store.INDEX] = msgspec.json.encode(supervised.card)
         return replace(self, supervised_files=files)
+
+    def with_card(self, **changes: Any) -> "Model":
+        return replace(self, card=msgspec.structs.replace(self.card, **changes))
+
+    def with_label_map(self, label_map: LabelMap) -> "Model":
+        """The model with its classes renamed."""
+        labels = rename(self.labels, label_map)
+        renamed = self.with_card(labels=labels)
+        if self.supervised_files:
+            return renamed.with_supervised(self.supervised.with_card(labels=labels))
+        return renamed
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The label of each text."""
@@ -149,7 +167,39 @@ class Model:
             raise TadError(f"{error.filename or folder}: {error.strerror}.") from error
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Model":
+    def load(cls, folder: str | Path, label_map: LabelMap | None = None) -> "Model":
+        """A tadcli folder, or a Hugging Face sequence classifier by folder or name."""
+        if Path(folder).is_file():
+            raise TadError(
+                f"{folder} is a file, and a model is a folder. tadcli opens no pickles. "
+                "For a model of another kind, read a log of its answers with `tadcli collect`."
+            )
+        model = cls._import(str(folder)) if _is_on_hub(folder) else cls._read(folder)
+        return model.with_label_map(label_map) if label_map else model
+
+    @classmethod
+    def _import(cls, name: str) -> "Model":
+        from tadcli.models import hub
+
+        member, config = hub.load_classifier(name)
+        offsets = config.get(OFFSETS_FIELD)
+        if offsets:
+            bias = member.weights["head.bias"] - np.array(offsets, np.float32)
+            member = replace(member, weights=member.weights | {"head.bias": bias})
+        own_name = make_name([member], IMPORTED)
+        card = Card(
+            name=own_name,
+            method=IMPORTED,
+            labels=hub.read_labels(name, config),
+            calibration=Calibration(recheck_margin=IMPORTED_RECHECK_MARGIN),
+            offsets=offsets,
+            lineage=[Origin(own_name, IMPORTED)],
+            members=[member.card],
+        )
+        return cls(card, [member], Seen(incomplete=True), folder=name)
+
+    @classmethod
+    def _read(cls, folder: str | Path) -> "Model":
         index, files = store.read_folder(folder)
         if index.kind != cls.KIND:
             raise TadError(f"{folder} holds a {index.kind}, not a classifier. Pass it as `vae=`.")
@@ -159,6 +209,22 @@ class Model:
             return replace(cls.from_files(files), folder=str(folder))
         except (KeyError, ValueError, SafetensorError) as error:
             raise store.damaged(folder, str(error)) from None
+
+
+def make_name(members: Sequence[Member], method: str) -> str:
+    checksum = 0
+    for member in members:
+        checksum = member.checksum(checksum)
+    return f"{method}-{checksum >> 8:06x}"
+
+
+def _is_on_hub(folder: str | Path) -> bool:
+    """Whether it is a Hugging Face folder or name. A slip in a local path is sent nowhere."""
+    path = Path(folder)
+    if path.exists():
+        return (path / "config.json").is_file() and not (path / store.INDEX).exists()
+    is_name = isinstance(folder, str) and _HUB_NAME.fullmatch(folder) is not None
+    return is_name and not path.parent.exists()
 
 
 def _as_texts(texts: Iterable[str]) -> list[str]:

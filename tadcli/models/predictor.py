@@ -7,9 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from tadcli.models.card import IMPORTED
+from tadcli.models.label_map import LabelMap, describe_mismatch
 from tadcli.models.model import Model
+from tadcli.progress import log
 from tadcli.records.jsonl import batched
-from tadcli.records.record import PREDICTION_FIELDS, Record, predicted_by_tadcli, set_aside
+from tadcli.records.record import (
+    PREDICTION_FIELDS,
+    Record,
+    clean_label,
+    predicted_by_tadcli,
+    set_aside,
+)
 
 _FIELDS = frozenset(PREDICTION_FIELDS)
 
@@ -24,13 +33,34 @@ def without_prediction(record: Record) -> Record:
 
 
 class Predictor:
-    def __init__(self, model: Model, device: str = "auto", *, exact: bool = False) -> None:
-        """With `exact`, every post is computed in float32, not only those with a small margin."""
+    def __init__(
+        self,
+        model: Model,
+        device: str = "auto",
+        *,
+        exact: bool = False,
+        probabilities: bool = False,
+    ) -> None:
+        """With `exact`, every post is computed in float32, not only those with a small margin.
+
+        With `probabilities`, records get that of every class.
+        """
         self.model = replace(model, device=device, exact=exact)
+        self._adds_probabilities = probabilities
+        self._compared_labels = False
 
     @classmethod
-    def load(cls, folder: str | Path, device: str = "auto", *, exact: bool = False) -> "Predictor":
-        return cls(Model.load(folder), device, exact=exact)
+    def load(
+        cls,
+        folder: str | Path,
+        device: str = "auto",
+        *,
+        exact: bool = False,
+        probabilities: bool = False,
+        label_map: LabelMap | None = None,
+    ) -> "Predictor":
+        model = Model.load(folder, label_map)
+        return cls(model, device, exact=exact, probabilities=probabilities)
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         return self.model.predict_proba(texts)
@@ -42,7 +72,8 @@ class Predictor:
         marks = model.seen.marks(texts)
         logits = model.logits(texts)
         decisions = model.decide(logits)
-        confidences = task.confidence(model.probabilities(logits, marks), decisions)
+        probabilities = model.probabilities(logits, marks)
+        confidences = task.confidence(probabilities, decisions)
         columns = zip(
             records,
             task.names(decisions),
@@ -54,7 +85,7 @@ class Predictor:
         names = {"model": model.card.name}
         if model.folder:
             names["model_folder"] = model.folder
-        return [
+        annotated = [
             {
                 **without_prediction(record),
                 "prediction": prediction,
@@ -65,6 +96,20 @@ class Predictor:
             }
             for record, prediction, confidence, expected_accuracy, mark in columns
         ]
+        if self._adds_probabilities:
+            for record, row in zip(annotated, probabilities.round(6).tolist(), strict=True):
+                record["probabilities"] = dict(zip(model.labels, row, strict=True))
+        if model.card.method == IMPORTED and not self._compared_labels:
+            self._compare_labels(records)
+        return annotated
+
+    def _compare_labels(self, records: list[Record]) -> None:
+        """Predictions under other names than the gold labels' would all be scored as wrong."""
+        gold = [record.get("label") for record in records]
+        names = [clean_label(label) for label in gold if isinstance(label, str | int | float)]
+        self._compared_labels = any(names)
+        if advice := describe_mismatch(self.model.labels, filter(None, names)):
+            log.warning(advice)
 
     def annotate_where(
         self, records: list[Record], is_wanted: Callable[[Record], bool]

@@ -31,15 +31,22 @@ class Seen:
     # Format 1 kept a `text_hash` of each post, and did not tell training from validation.
     hashed_texts: np.ndarray = field(default_factory=_no_keys)
     hashed_labels: np.ndarray = field(default_factory=_no_keys)
+    incomplete: bool = False  # an ancestor was trained elsewhere, on posts that are not known
 
     @classmethod
     def of(
         cls, texts: Iterable[str] = (), trained: Iterable[str] = (), validated: Iterable[str] = ()
     ) -> "Seen":
-        return cls(*(np.unique(post_keys(part)) for part in (texts, trained, validated)))
+        keys = [np.unique(post_keys(part)) for part in (texts, trained, validated)]
+        return cls(keys[0], keys[1], keys[2])
 
     def __or__(self, other: "Seen") -> "Seen":
-        return Seen(*map(np.union1d, vars(self).values(), vars(other).values()))
+        theirs = other._keys()
+        merged = {name: np.union1d(keys, theirs[name]) for name, keys in self._keys().items()}
+        return Seen(**merged, incomplete=self.incomplete or other.incomplete)
+
+    def _keys(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if name != "incomplete"}
 
     @property
     def labelled_posts(self) -> int:
@@ -68,11 +75,12 @@ class Seen:
         return by_text, trained, _is_among(keys, self.validated)
 
     def to_bytes(self) -> bytes:
-        return save(vars(self))
+        return save(self._keys() | {"incomplete": np.array([self.incomplete])})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Seen":
         arrays = load(content)
         if "labels" in arrays:  # format 1
             return cls(hashed_texts=arrays["texts"], hashed_labels=arrays["labels"])
-        return cls(**arrays)
+        incomplete = arrays.pop("incomplete", False)
+        return cls(**arrays, incomplete=bool(np.any(incomplete)))

@@ -23,6 +23,8 @@ class TokenizerConfig(msgspec.Struct, frozen=True):
     tokenizer: str
     max_tokens: int
     normalisation: str = "short"
+    keeps_end: bool = False  # of a long post, and not its start
+    reads_special_tokens: bool = False  # otherwise "[SEP]" in a post is just text
 
 
 class Tokenizer(Protocol):
@@ -32,7 +34,10 @@ class Tokenizer(Protocol):
 
 
 def clipped(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str]:
-    return [text[: tokenizer_config.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+    length = tokenizer_config.max_tokens * CHARACTERS_PER_TOKEN
+    if tokenizer_config.keeps_end:
+        return [text[-length:] for text in texts]
+    return [text[:length] for text in texts]
 
 
 def normalised(texts: Iterable[str], tokenizer_config: TokenizerConfig) -> list[str]:
@@ -49,8 +54,9 @@ class Subwords:
         self.tokenizer_config, self._files = tokenizer_config, files
         self.backend = tokenizers.Tokenizer.from_buffer(files["tokenizer.json"])
         self.backend.no_padding()
-        self.backend.enable_truncation(tokenizer_config.max_tokens)
-        self.backend.encode_special_tokens = True  # "[SEP]" in a post is just text
+        cut_side = "left" if tokenizer_config.keeps_end else "right"
+        self.backend.enable_truncation(tokenizer_config.max_tokens, direction=cut_side)
+        self.backend.encode_special_tokens = not tokenizer_config.reads_special_tokens
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         plain = normalised(texts, self.tokenizer_config)

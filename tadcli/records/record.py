@@ -17,6 +17,7 @@ Row = dict[str, Any]
 PREDICTION_FIELDS = (
     "prediction",
     "confidence",
+    "probabilities",
     "expected_accuracy",
     "model",
     "model_folder",

@@ -23,6 +23,7 @@ def _bertweet(text: str) -> str:
 
 
 NORMALISATIONS: dict[str, Callable[[str], str]] = {
+    "none": str,  # a Hugging Face classifier keeps its own view of the text
     "short": _short,
     "bertweet": _bertweet,  # of format 1: emoji get the names of the installed `emoji`
     "bertweet-2020": _bertweet,  # emoji get the names that BERTweet was trained on

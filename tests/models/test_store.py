@@ -95,7 +95,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("ending", [Killed, OSError])
-@pytest.mark.parametrize("step", range(1, 6))
+@pytest.mark.parametrize("step", range(1, 8))
 def test_a_save_that_stops_at_any_step_leaves_a_whole_model(
     step, ending, linear_model, bert_model, tmp_path, monkeypatch
 ):
@@ -113,9 +113,9 @@ def test_a_save_that_stops_at_any_step_leaves_a_whole_model(
         try:
             bert_model.save(tmp_path)
             expected = bert_model
-        except ending:
+        except (Killed, TadError):
             expected = linear_model
-    assert (expected is bert_model) == (step == 5)
+    assert (expected is bert_model) == (step > len(bert_model.files()) + 1)
     assert Model.load(tmp_path).card.name == expected.card.name
 
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from tadcli.models.encoders.base import Encoder
 
 BUILT_IN = ("linear", "lstm")  # named by the user; they learn their own vocabulary
-PRETRAINED = ("bert", "transformer")  # chosen by a downloaded model's configuration
+PRETRAINED = ("bert", "transformer", "sequence_classifier")  # chosen by a model's configuration
 
 
 def encoder_class(architecture: str) -> "type[Encoder]":

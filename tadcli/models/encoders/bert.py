@@ -73,12 +73,17 @@ class Bert(Encoder):
                 Layer(self.width, inner, config["heads"], config["epsilon"])
                 for _ in range(config["depth"])
             )
+            # A Hugging Face classifier reads its first token, through a layer with this activation.
+            self.pooler_activation = config.get("pooler")
+            self.pooler = nn.Linear(self.width, self.width) if self.pooler_activation else None
         adopt(self, weights)
 
     def prepare(self, layers: int | None) -> Hyperparameters:
         self.frozen = frozen_layers(len(self.layers), layers)
         self.requires_grad_(layers == ALL)
         self.layers[self.frozen :].requires_grad_(True)
+        if self.pooler:
+            self.pooler.requires_grad_(True)
         return fine_tuning(self.width, everything=not self.frozen)
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
@@ -88,6 +93,9 @@ class Bert(Encoder):
             x = self._through(
                 self.layers[self.frozen :], states[self.on_device(tokens.ids)], tokens
             )
+        if self.pooler:
+            first = self.pooler(x[self.on_device(tokens.offsets[:-1])])
+            return first.tanh() if self.pooler_activation == "tanh" else first.relu()
         return self.mean_pool(x, tokens)
 
     @torch.no_grad()

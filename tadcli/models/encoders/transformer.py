@@ -22,19 +22,27 @@ def auto_class(config: Any) -> Any:
     return transformers.AutoModel
 
 
+def build_net(config: dict[str, Any], with_head: Any = None) -> Any:
+    """An untrained text encoder, or with `with_head` a model of that auto class."""
+    from transformers import AutoConfig
+
+    # A configuration can name code to fetch, as a class or as a kernel. Neither is followed.
+    plain = {key: value for key, value in config.items() if "_implementation" not in key}
+    built = AutoConfig.for_model(**plain)
+    return (with_head or auto_class(built)).from_config(
+        built, trust_remote_code=False, attn_implementation="eager", dtype="float32"
+    )
+
+
 class Transformer(Encoder):
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
-        from transformers import AutoConfig
-
         super().__init__(config, weights)
-        # A configuration can name code to fetch, as a class or as a kernel. Neither is followed.
-        plain = {key: value for key, value in config.items() if "_implementation" not in key}
-        built = AutoConfig.for_model(**plain)
-        self.net = auto_class(built).from_config(
-            built, trust_remote_code=False, attn_implementation="eager", dtype="float32"
-        )
+        self.net = self._build(config)
         adopt(self, weights)
         self._may_pad = self._ignores_padding()
+
+    def _build(self, config: dict[str, Any]) -> Any:
+        return build_net(config)
 
     @torch.no_grad()
     def _ignores_padding(self) -> bool:

@@ -42,4 +42,5 @@ class _Runner:
             return
         if config.max_tokens in lengths:
             self._told_of_cut = True
-            log.info(f"Long posts are cut to their first {config.max_tokens} tokens.")
+            part = "last" if config.keeps_end else "first"
+            log.info(f"Long posts are cut to their {part} {config.max_tokens} tokens.")

@@ -108,8 +108,14 @@ class OnnxBert:
         x = graph.norm("embedded", "norm", self.config["epsilon"])  # (1, tokens, width)
         for number in range(self.config["depth"]):
             x = self._add_layer(graph, x, f"layers.{number}")
-        pooled = graph.op("ReduceMean", x, axes=[1], keepdims=0)
-        return graph.session(pooled, self.width)
+        return graph.session(self._add_pooling(graph, x), self.width)
+
+    def _add_pooling(self, graph: _Graph, x: str) -> str:
+        if "pooler" not in self.config:
+            return graph.op("ReduceMean", x, axes=[1], keepdims=0)
+        first = graph.op("Gather", x, np.array([0]), axis=1)
+        dense = graph.linear(graph.op("Flatten", first), "pooler")
+        return graph.op("Tanh" if self.config["pooler"] == "tanh" else "Relu", dense)
 
     def _add_layer(self, graph: _Graph, x: str, layer: str) -> str:
         width, epsilon = self.width, self.config["epsilon"]

@@ -1,0 +1,3 @@
+"""Writing a model in a form that transformers or ONNX Runtime runs without tadcli."""
+
+FORMATS = ("transformers", "onnx")
