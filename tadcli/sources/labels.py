@@ -78,7 +78,7 @@ def _read_sheet(path: Path) -> list[Record]:
             posts += batch
     if tally.dropped:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
-    rows = [_make_row(post, path) for post in posts]
+    rows = [_make_row(post, path) for post in posts if not post.dropped]
     rows = list(filter(_is_post, rows))
     _reduce_to_one_label(rows, path)
     _parse_times(rows, path)

@@ -160,6 +160,7 @@ def test_prodigy_yes_or_no(run):
 def test_a_damaged_row_of_an_export_is_reported(run):
     content = '{"text":"a","label":"X","answer":"accept"}\n{"text":"b\n'
     assert run(content, error="1 damaged").texts == ["a"]
+    run([task({"text": "a"}), task("b")], error="line 2: not a row as Label Studio writes it")
     spans = {"id": 1, "text": "a", "label": [[0, 1, "X"]], "Comments": []}
     run([spans], error="line 1: not a row as doccano writes it (its labels mark spans")
 

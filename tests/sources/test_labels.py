@@ -46,6 +46,7 @@ def test_a_sheet_needs_only_text_and_label(tmp_path):
         {"text": "a", "label": None},
         {"text": "b", "label": "false"},
     ]
+    assert len(read(tmp_path, '{"text":"a","label":"x"}\n{"limit":{"track":1}}')) == 1
     spoiled = "id,text,label,created_at\n1.05012E+18,a,x,03/04/2021\n"
     assert read(tmp_path, spoiled) == [{"text": "a", "label": "x"}]
 

@@ -63,7 +63,7 @@ def _choose_question(name: str, questions: list[str], named: str | None) -> tupl
 
 
 def _read_json(name: str, rows: Rows, named: str | None) -> tuple[str, list[Task]]:
-    posts = [(line, task["data"], _read_annotations(task)) for line, task in rows]
+    posts = [(line, {**task["data"]}, _read_annotations(task)) for line, task in rows]
     questions = dict.fromkeys(key for _, _, answers in posts for each in answers for key in each)
     column, question = _choose_question(name, list(questions), named)
     tasks = []
@@ -84,7 +84,7 @@ def _read_annotations(task: Item) -> list[dict[str, list[str]]]:
     done = [each for each in done if each.get("ground_truth")] or done
     return [
         {
-            result["from_name"]: result["value"]["choices"]
+            str(result["from_name"]): list(result["value"]["choices"])
             for result in annotation["result"] or ()
             if result.get("type") == "choices"
         }
@@ -145,5 +145,5 @@ def _read_choices(cell: object) -> list[str]:
     if isinstance(cell, str) and cell.startswith('{"choices"'):
         cell = loads(cell.encode())
     if isinstance(cell, dict):
-        return cell["choices"]
+        return list(cell["choices"])
     return [] if cell in (None, "") else [str(cell)]
