@@ -22,7 +22,7 @@ from tadcli.analysis.results import Drift, Overlap, Result, Word, as_rows
 from tadcli.errors import TadError
 from tadcli.progress import track
 from tadcli.records.columns import Columns
-from tadcli.records.keys import post_keys, uniform
+from tadcli.records.keys import post_keys
 from tadcli.records.record import Record, Row
 from tadcli.text.tokens import Tokens
 from tadcli.text.vocabulary import Vocabulary
@@ -110,9 +110,11 @@ def _draw_samples(
     with track("Counting words", sum(map(len, ranks.values()))) as advance:
         for number, own in ranks.items():
             posts = _once_a_post(vocabulary.encode(_read_texts(shuffled, own)))
-            # A post with many copies comes early in a random order, so draw the order again.
-            distinct = rng.permutation(_first_copies(posts, own, shuffled))
-            samples.append(_Sample(periods[number], posts.take(distinct)))
+            distinct = _first_copies(posts, own, shuffled)
+            if len(distinct) < len(posts):
+                # A post with many copies comes early in a random order, so draw the order again.
+                posts = posts.take(rng.permutation(distinct))
+            samples.append(_Sample(periods[number], posts))
             advance(len(own))
     return samples
 
@@ -142,8 +144,8 @@ def _first_copies(posts: Tokens, ranks: np.ndarray, lines: SortedLines) -> np.nd
 
     Copies hold the same words, so only posts that do need a post key, which takes time.
     """
-    word_hashes = (uniform(posts.ids.astype(np.uint64), 0) * 2**53).astype(np.uint64)
-    keys = np.diff(np.cumsum(np.append(np.uint64(0), word_hashes))[posts.offsets])
+    word_hashes = np.random.default_rng(0).integers(2**32, size=posts.ids.max(initial=0) + 1)
+    keys = np.bincount(posts.owners, word_hashes[posts.ids], len(posts)).astype(np.uint64)
     _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     alike = np.flatnonzero(sizes[groups] > 1)
     keys[alike] = post_keys(_read_texts(lines, ranks[alike]))

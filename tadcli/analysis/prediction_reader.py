@@ -131,8 +131,18 @@ class PredictionReader:
             confidence=confidence.astype(np.float16),
             expected_accuracy=np.where(np.isnan(expected), confidence, expected),
             seen=np.fromiter(seen, np.int8, len(posts)),
-            suggested=np.frombuffer(bytes([post.suggestion is not None for post in posts]), bool),
+            suggested=self._find_suggested(posts),
         )
+
+    def _find_suggested(self, posts: list[_Predicted]) -> np.ndarray:
+        """A user's own `suggestion`, which names no class and has no weight, marks no sheet."""
+        suggested = np.zeros(len(posts), bool)
+        candidates = [index for index, post in enumerate(posts) if post.suggestion is not None]
+        classes = set(map(class_key, self.classes.names)) if candidates else set()
+        for index in candidates:
+            post = posts[index]
+            suggested[index] = post.weight is not None or class_key(str(post.suggestion)) in classes
+        return suggested
 
     def _note_sheets(self, batch: Batch[_Predicted], posts: Posts, keep: np.ndarray) -> None:
         """The label of a record that is a sheet's row counts only as those of sheets do."""

@@ -121,6 +121,11 @@ def test_a_sheet_without_weights_is_never_scored(caplog):
     assert "suggestions but no weights" in caplog.text
 
 
+def test_a_users_own_fields_make_no_sheet():
+    for own in ({"suggestion": "read it again"}, {"weight": 3}):
+        assert evaluate([post | own for post in MAY.gold]) == evaluate(MAY.gold)
+
+
 def test_doubtful_posts_are_noticed_without_any_mark_of_a_sheet(caplog):
     bare = without(MAY.sheet(), "weight", "suggestion")
     labels = {row["id"]: row["label"] for row in bare}

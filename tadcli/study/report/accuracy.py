@@ -31,7 +31,7 @@ from tadcli.study.report.blocks import (
 from tadcli.study.report.rows import Results, grouped
 
 MOST_CLASSES_IN_MATRIX = 10
-MOST_PERIODS_SHOWN = 6
+MOST_PERIODS_SHOWN = 5
 _NO_SCORE = Cell("–", tone="muted")
 _FEW_LABELS = Cell("too few labels", tone="muted")
 _NOTES = {

@@ -26,7 +26,7 @@ from tadcli.study.report.blocks import (
 )
 from tadcli.study.report.rows import Results, grouped
 
-MOST_LINES, MOST_COLUMNS = 7, 6
+MOST_LINES, MOST_COLUMNS = 7, 5
 
 
 def sections(results: Results) -> Iterator[Section]:
