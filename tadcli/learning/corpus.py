@@ -15,7 +15,6 @@ from tadcli.progress import log
 from tadcli.records.columns import NO_TIME
 from tadcli.records.keys import post_key, post_keys, uniform
 from tadcli.records.record import Record, class_key, clean_label, label_of
-from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import VAL, history_splits, split_of
 
 
@@ -23,6 +22,7 @@ class Post(NamedTuple):
     text: str
     label: str
     time: int = NO_TIME  # microseconds since 1970
+    weight: float = 1
 
 
 class NewerPost(NamedTuple):
@@ -89,21 +89,14 @@ def gather(
         raise TadError("There are no posts to learn from. Name a file, or pipe records in.")
 
     fresh = _without_test_posts(fresh, test_keys)
-    check_history(labels_of(history), labels_of(fresh))
+    check_history(labels_of(history), labels_of(fresh), has_model=seen is not None)
     keys = post_keys(texts_of(history))
     kept = ~np.isin(keys, post_keys(texts_of(fresh)))  # a fresh label corrects the history's
     history = list(compress(history, kept))
-    train, val = _hold_out(history, keys[kept], np.array(marked_val)[kept], seed, seen)
+    train, val = _hold_out(history, keys[kept], np.array(marked_val, bool)[kept], seed, seen)
     known = set(map(class_key, labels_of(train + fresh)))
     val = [post for post in val if class_key(post.label) in known]
     return Corpus(train, val, fresh, test_keys=frozenset(test_keys))
-
-
-def fresh_posts(rows: Sequence[Record], times: np.ndarray) -> list[Post]:
-    """The labelled rows of sheets, each post once. `times` holds each row's time."""
-    dated = [{**row, "time": time} for row, time in _with_times(rows, times)]
-    labelled = labelled_rows(dated).values()
-    return [Post(row["text"], label_of(row) or "", row["time"]) for row in labelled]
 
 
 def add_newer_posts(

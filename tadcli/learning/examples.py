@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadcli.learning.corpus import Corpus, Post, labels_of, texts_of
+from tadcli.learning.corpus import NewerPost, Post, labels_of, texts_of
+from tadcli.learning.teachers import Teacher
 from tadcli.models.task import Task
-
-FRESH_WEIGHT = 4  # a newly labelled post says more about today than an old one does
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,19 @@ class Examples:
         return cls(texts, targets.astype(np.float32), np.full(len(texts), weight, np.float32))
 
     @classmethod
-    def labelled(cls, posts: Sequence[Post], task: Task, weight: float = 1) -> "Examples":
-        return cls.of(texts_of(posts), task.targets(labels_of(posts)), weight)
+    def labelled(cls, posts: Sequence[Post], task: Task) -> "Examples":
+        weights = np.array([post.weight for post in posts], np.float32)
+        return cls(texts_of(posts), task.targets(labels_of(posts)), weights)
+
+    @classmethod
+    def taught(cls, posts: Sequence[NewerPost], teacher: Teacher) -> "Examples":
+        return cls.of(texts_of(posts), teacher(posts))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each class's share of the targets, with a prior count of 1."""
+        counts = self.weights @ self.targets + 1
+        return counts / counts.sum()
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -42,8 +52,3 @@ class Examples:
     def sample(self, most: int) -> "Examples":
         """At most this many, evenly spread."""
         return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(int))
-
-
-def gold_examples(corpus: Corpus, task: Task) -> Examples:
-    history = Examples.labelled(corpus.train, task)
-    return history + Examples.labelled(corpus.fresh, task, FRESH_WEIGHT)

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from tadcli.learning.corpus import texts_of
+from tadcli.learning.examples import Examples
 from tadcli.learning.run import Run
 from tadcli.models.calibration import Calibration, fit_seen_temperature, fit_temperature
 from tadcli.models.card import Card, Origin, Validation
@@ -18,10 +19,11 @@ from tadcli.models.seen import Seen
 from tadcli.records.columns import NO_TIME, to_datetime
 from tadcli.records.times import format_time
 
+BALANCE = 0.5  # the decision rule divides each probability by its class's share to this power
 MAX_VALIDATION_POSTS = 5000
 INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
 RECHECK_DEVIATIONS = 1.25
-SELF_TRAINED_SAMPLE = 400
+SELF_TRAINED_SAMPLE = 300
 
 
 def finalise(
@@ -29,12 +31,14 @@ def finalise(
 ) -> Model:
     """`supervised` is the model that these members were self-trained from, if they were."""
     name = make_name(members, method)
-    calibration, validation = _calibrate(members, run)
+    offsets = _choose_offsets(run)
+    calibration, validation = _calibrate(members, offsets, run)
     card = Card(
         name=name,
         method=method,
         labels=run.task.labels,
         calibration=calibration,
+        offsets=offsets,
         validation=validation,
         period=_find_period(run),
         lineage=_extend_lineage(name, method, run),
@@ -48,24 +52,51 @@ def finalise(
     return model.with_supervised(supervised)
 
 
-def _calibrate(members: Sequence[Member], run: Run) -> tuple[Calibration, Validation | None]:
+def measure_temperature(members: Sequence[Member], run: Run) -> float:
+    """The temperature that these members would get as a model. The run needs validation posts."""
+    val = run.val.sample(MAX_VALIDATION_POSTS)
+    uncalibrated = Model(Card(labels=run.task.labels), members, device=run.settings.device)
+    return fit_temperature(run.task, uncalibrated.logits(val.texts), val.targets)[0]
+
+
+def validate(model: Model, run: Run) -> Validation | None:
+    """The model's scores on the run's validation posts."""
+    val = run.val.sample(MAX_VALIDATION_POSTS)
+    return _score(val, model.decide(model.logits(val.texts)), run) if val else None
+
+
+def _score(val: Examples, decisions: np.ndarray, run: Run) -> Validation:
+    accuracy, macro_f1 = run.task.scores(val.targets, decisions)
+    return Validation(len(val), round(accuracy, 4), round(macro_f1, 4))
+
+
+def _choose_offsets(run: Run) -> list[float] | None:
+    """The decision rule favours rare classes. Without the history, it stays the parent's."""
+    if run.parent and not run.corpus.train:
+        old = run.parent.supervised.card.offsets
+        return old and old + [max(old)] * (len(run.task.labels) - len(old))
+    return (-BALANCE * np.log(run.gold.shares)).astype(float).round(4).tolist()
+
+
+def _calibrate(
+    members: Sequence[Member], offsets: list[float] | None, run: Run
+) -> tuple[Calibration, Validation | None]:
     """Without validation posts, the parent's calibration is the best that is known."""
     task, val = run.task, run.val.sample(MAX_VALIDATION_POSTS)
     on_cpu = Ensemble(members, "cpu")  # wherever it was trained, a CPU may run it in int8
     recheck_margin = _measure_recheck_margin(on_cpu, (val.texts or run.corpus.texts)[:INT8_SAMPLE])
     if run.parent and not val:
-        inherited = run.parent.card.calibration
+        inherited = run.parent.supervised.card.calibration
         return Calibration(inherited.temperature, 1.0, inherited.threshold, recheck_margin), None
 
     card = Card(labels=task.labels, calibration=Calibration(recheck_margin=recheck_margin))
     uncalibrated = Model(card, members, device=run.settings.device)
     logits = uncalibrated.logits(val.texts)
     temperature, _ = fit_temperature(task, logits, val.targets)
-    decisions = task.decide(logits)
-    accuracy, macro_f1 = task.scores(val.targets, decisions)
+    decisions = task.decide(logits / temperature + (offsets or 0))
+    validation = _score(val, decisions, run)
     confidence = task.confidence(task.probabilities(logits / temperature), decisions)
-    threshold = float(np.quantile(confidence, 1 - accuracy))
-    validation = Validation(len(val), round(accuracy, 4), round(macro_f1, 4))
+    threshold = float(np.quantile(confidence, 1 - validation.accuracy))
     return Calibration(temperature, 1.0, threshold, recheck_margin), validation
 
 
@@ -90,7 +121,8 @@ def _temper_self_trained(model: Model, supervised: Model, texts: list[str]) -> M
     confidence = task.confidence(task.probabilities(logits), supervised.decide(logits))
     accuracy = supervised.card.calibration.expected_accuracy(confidence).mean()
     calibration = model.card.calibration
-    temperature = fit_seen_temperature(model.task, calibration, model.logits(sample), accuracy)
+    logits = model.logits(sample)
+    temperature = fit_seen_temperature(task, calibration, logits, model.decide(logits), accuracy)
     calibration = msgspec.structs.replace(calibration, seen_temperature=temperature)
     return replace(model, card=msgspec.structs.replace(model.card, calibration=calibration))
 

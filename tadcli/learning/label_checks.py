@@ -18,9 +18,9 @@ RARE_POSTS = 3
 NEAR_MISS = 0.75  # the similarity of "spma" to "spam"
 
 
-def check_history(history: Sequence[str], fresh: Sequence[str]) -> None:
-    """Refuse labels that no classifier can be trained on."""
-    if len(history) < MIN_POSTS:
+def check_history(history: Sequence[str], fresh: Sequence[str], *, has_model: bool) -> None:
+    """Refuse labels that no classifier can be trained on. A trained model needs none."""
+    if len(history) < MIN_POSTS and not has_model:
         raise TadError(
             f"Training needs at least {MIN_POSTS} labelled posts of history, and found "
             f'{len(history)}. Include the labelled posts (with a "label" field), or slice them '
@@ -29,18 +29,19 @@ def check_history(history: Sequence[str], fresh: Sequence[str]) -> None:
     labels = [*history, *fresh]
     merger = LabelMerger()
     sizes = Counter(map(merger.name, labels))
-    if len(sizes) == 1:
+    if len(sizes) == 1 and not has_model:
         raise TadError(
             f"Every training post has the label {labels[0]!r}, and a classifier needs two classes. "
             "Add posts of another class, or slice them at a later cut."
         )
-    if len(sizes) > MAX_CLASSES or len(sizes) == len(labels):
+    if len(sizes) > MAX_CLASSES or len(sizes) == len(labels) >= MIN_POSTS:
         raise TadError(
             f"The {len(labels):,} training posts have {len(sizes):,} different labels. At most "
             f'{MAX_CLASSES:,} may differ, and some must repeat. Check that "label" holds a class.'
         )
     merger.report()
-    if rare := [name for name, size in sizes.items() if size < RARE_POSTS]:
+    rare = [name for name, size in sizes.items() if size < RARE_POSTS]
+    if rare and history:
         log.warning(f"Classes with fewer than {RARE_POSTS} posts: {', '.join(rare[:10])}.")
 
 

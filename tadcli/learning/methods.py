@@ -1,24 +1,24 @@
 """Training and adapting, from records. The data is checked before torch is loaded."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from pathlib import Path
+
+import numpy as np
 
 from tadcli.errors import TadError
 from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.corpus import (
     Corpus,
     add_newer_posts,
-    fresh_posts,
     gather,
     labels_of,
     unlabelled_texts,
 )
+from tadcli.learning.fresh_labels import describe_sheets, fresh_posts
 from tadcli.learning.label_checks import check_sheets, match_labels
 from tadcli.learning.method_table import find_method, run_method
 from tadcli.learning.notices import announce_result, announce_run
 from tadcli.learning.run import Run
-from tadcli.models.card import SheetCard
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.models.topic_model import TopicModel
@@ -26,7 +26,7 @@ from tadcli.progress import log
 from tadcli.records.columns import post_times
 from tadcli.records.files import replayable
 from tadcli.records.record import Record
-from tadcli.records.sheets import labelled_rows, restore_texts
+from tadcli.records.sheets import restore_texts
 
 MAX_NEWER_POSTS_LINEAR = 300_000
 MIN_NEWER_SAMPLE, NEWER_PER_GOLD = 2000, 3
@@ -44,7 +44,9 @@ def train(
     corpus = gather(records, settings.seed, times=post_times(records, day_first))
     from tadcli.learning.supervised import supervised_model
 
-    return supervised_model(Run(corpus, settings, checkpoints=checkpoints))
+    model = supervised_model(Run(corpus, settings, checkpoints=checkpoints))
+    log.info(f"Validation: {model.card.validation}.")
+    return model
 
 
 def train_vae(records: Iterable[Record], settings: Settings = Settings()) -> TopicModel:
@@ -69,11 +71,13 @@ def adapt(
     max_trans: int | None = None,
     day_first: bool | None = None,
     checkpoints: Checkpoints | None = None,
+    teacher_vectors: dict[str, np.ndarray] | None = None,
 ) -> Model:
     """A classifier that has also learned from the newer posts.
 
     `model` and `vae` are made if they are not given. `labels` are the rows of sheets, which may
-    name the `new_classes`. `trans` names the slices to learn from.
+    name the `new_classes`. `trans` names the slices to learn from. Calls that share a dict as
+    `teacher_vectors` read each post only once.
     """
     if not find_method(method).uses_vae and vae:
         raise TadError(f"{method} uses no VAE. Drop `vae=`, or choose another `method=`.")
@@ -99,7 +103,11 @@ def adapt(
             "There are no newer posts to adapt to. Add a file of unlabelled posts, or slice the "
             "posts first. For labelled posts alone, use `train`."
         )
-    run = Run(corpus, settings, model, vae, _describe_sheets(rows), checkpoints)
+    run = Run(corpus, settings, model, vae, describe_sheets(rows), checkpoints)
+    if teacher_vectors is not None:
+        run = replace(run, teacher_vectors=teacher_vectors)
+    if not (run.gold or run.newer):
+        raise TadError("Every pseudo-label was rejected, and no post has a label to learn from.")
     announce_run(run)
     adapted = run_method(method, run)
     announce_result(run, adapted)
@@ -128,14 +136,3 @@ def _inherit_settings(settings: Settings, model: Model) -> Settings:
             "`max_tokens=` applies only to a new model."
         )
     return replace(settings, encoder=model.encoder, max_tokens=max_tokens)
-
-
-def _describe_sheets(rows: Sequence[Record]) -> list[SheetCard]:
-    by_sheet: dict[str, list[Record]] = {}
-    for row in rows:
-        by_sheet.setdefault(row.get("sheet", "labels"), []).append(row)
-    cards = []
-    for path, own in by_sheet.items():
-        if keys := labelled_rows(own).keys():
-            cards.append(SheetCard(Path(path).name, len(keys), f"{min(keys):016x}"))
-    return cards

@@ -29,8 +29,8 @@ def _announce_parent(run: Run, parent: Model) -> None:
         )
     if not run.corpus.val:
         log.warning(
-            "The model may have trained on every labelled post, so none can validate it. It keeps "
-            "its calibration. Measure the result on fresh labels."
+            "There is no labelled post that the model cannot have trained on, so nothing validates "
+            "it. It keeps its calibration. Measure the result on fresh labels."
         )
     if added := run.task.labels[len(parent.labels) :]:
         log.info(f"Classes that the model did not have: {', '.join(added[:NAMES_SHOWN])}.")

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from tadcli.errors import TadError
+from tadcli.learning.examples import Examples
 from tadcli.learning.finalise import finalise
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import add_topics, new_member, resize
+from tadcli.learning.review import review
 from tadcli.learning.run import Run
 from tadcli.learning.supervised import supervised_model
-from tadcli.learning.teachers import model_teacher, pseudo_label
+from tadcli.learning.teachers import decision_teacher, prefer_given_labels
 from tadcli.learning.vae_training import fit_topics
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
@@ -18,6 +21,8 @@ ADAPTING = Stage("Adapting", epochs=1 / 3, learning_rate=0.2)
 
 def vae(run: Run) -> Model:
     """Topic features from a frozen VAE, and gold labels only."""
+    if not run.gold:
+        raise TadError("The method vae learns from gold labels. Add the labelled history.")
     if run.parent:
         member = resize(supervised_model(run).members[0], run.settings, run.gold.texts, run.task)
         stage = ADAPTING
@@ -53,9 +58,13 @@ def topic_model(run: Run) -> TopicModel:
 def _self_train(run: Run, method: str, stage: Stage, topics: TopicModel | None) -> Model:
     """Figure 2: the supervised model labels the newer posts, and goes on training on them too."""
     supervised = supervised_model(run)
-    teacher = model_teacher(supervised)
-    examples = run.gold + pseudo_label(run.corpus.newer, teacher, run.task)
+    examples = run.gold
+    if run.newer:
+        teacher = prefer_given_labels(decision_teacher(supervised), run.task)
+        examples += Examples.taught(run.newer, teacher)
     student = resize(supervised.members[0], run.settings, examples.texts, run.task)
     if topics:
         student = add_topics(student, topics)
-    return finalise([fit(student, examples, stage, run)], method, run, supervised)
+    adapted = finalise([fit(student, examples, stage, run)], method, run, supervised)
+    review(adapted, supervised, run)
+    return adapted

@@ -1,12 +1,15 @@
 """What a method is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, labels_of
-from tadcli.learning.examples import Examples, gold_examples
+from tadcli.learning.corpus import Corpus, NewerPost, labels_of
+from tadcli.learning.examples import Examples
+from tadcli.learning.teachers import check_given_labels
 from tadcli.models.card import SheetCard
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
@@ -25,6 +28,7 @@ class Run:
     vae: TopicModel | None = None
     sheets: Sequence[SheetCard] = ()  # where the corpus's fresh labels came from
     checkpoints: Checkpoints | None = None
+    teacher_vectors: dict[str, np.ndarray] = field(default_factory=dict)  # runs may share these
 
     @cached_property
     def task(self) -> Task:
@@ -34,8 +38,16 @@ class Run:
 
     @cached_property
     def gold(self) -> Examples:
-        return gold_examples(self.corpus, self.task)
+        return Examples.labelled(self.corpus.gold, self.task)
 
     @cached_property
     def val(self) -> Examples:
         return Examples.labelled(self.corpus.val, self.task)
+
+    @cached_property
+    def newer(self) -> list[NewerPost]:
+        """The newer posts that may be pseudo-labelled."""
+        return check_given_labels(self.corpus.newer, self.task)
+
+    def without_newer_posts(self) -> "Run":
+        return replace(self, corpus=replace(self.corpus, newer=[]))

@@ -13,7 +13,6 @@ from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import new_member, resize
 from tadcli.learning.run import Run
 from tadcli.models.model import Model
-from tadcli.progress import log
 
 UPDATING = Stage("Learning the new labels", epochs=1 / 3, learning_rate=0.5)
 REPLAYED_PER_NEW = 4  # posts that it has learned before, so that it does not forget them
@@ -21,13 +20,11 @@ REPLAYED_PER_NEW = 4  # posts that it has learned before, so that it does not fo
 
 def supervised_model(run: Run) -> Model:
     """A new classifier, or else the parent's supervised model, with any new labels learned."""
-    run = replace(run, corpus=replace(run.corpus, newer=[]))
+    run = run.without_newer_posts()
     if run.parent:
         return _update(run.parent.supervised, run)
     member = new_member(run.settings, run.gold.texts, run.task)
-    model = finalise([fit(member, run.gold, Stage(), run)], "train", run)
-    log.info(f"Validation of the supervised model: {model.card.validation}.")
-    return model
+    return finalise([fit(member, run.gold, Stage(), run)], "train", run)
 
 
 def _update(model: Model, run: Run) -> Model:

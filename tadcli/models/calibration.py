@@ -39,10 +39,9 @@ def fit_temperature(task: Task, logits: np.ndarray, targets: np.ndarray) -> tupl
 
 
 def fit_seen_temperature(
-    task: Task, calibration: Calibration, logits: np.ndarray, accuracy: float
+    task: Task, calibration: Calibration, logits: np.ndarray, decisions: np.ndarray, accuracy: float
 ) -> float:
     """The further temperature at which posts with these calibrated logits promise that accuracy."""
-    decisions = task.decide(logits)
 
     def miss(temperature: float) -> float:
         confidence = task.confidence(task.probabilities(logits / temperature), decisions)

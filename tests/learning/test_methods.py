@@ -72,13 +72,13 @@ def test_auto_holds_up_on_odd_trans_data(kind, drifting, linear_model):
 
 
 def test_teaching_itself_does_not_inflate_a_models_estimate(drifting, linear_model):
-    adapted = adapt(drifting, model=linear_model)
+    adapted = adapt(drifting, "pl", model=linear_model)
     trans = [post for post in drifting if post["split"] == "trans"]
     before, after = (
         np.mean([post["expected_accuracy"] for post in Predictor(model).annotate(trans)])
         for model in (linear_model, adapted)
     )
-    assert adapted.card.calibration.seen_temperature > 1
+    assert adapted.card.calibration.seen_temperature > 1.1
     assert after == pytest.approx(before, abs=0.02)
 
 

@@ -1,0 +1,77 @@
+"""`auto` for the linear encoder, which has no stronger teacher: class-balanced self-training.
+
+It goes through the newer posts in the order of time. So a new word is learned while it still comes
+with old ones, and then helps to label later posts.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tadcli.learning.corpus import texts_of
+from tadcli.learning.examples import Examples
+from tadcli.learning.loop import Stage, fit
+from tadcli.learning.members import resize
+from tadcli.learning.run import Run
+from tadcli.learning.teachers import model_teacher, trust_given_labels, weigh_given_labels
+from tadcli.models.member import Member
+from tadcli.models.model import Model
+from tadcli.models.runtime.ensemble import Ensemble
+
+CHUNKS = 4
+KEPT = 0.5  # the share of each chunk that is pseudo-labelled
+INTERPOLATION = 0.5  # the supervised model's share in the result
+LEAST_TRUST = 0.2  # in given pseudo-labels, for them to be learned
+WORDS = Stage("Learning words")
+_LEARNED = ("encoder.weight", "head.bias")
+
+
+def self_train_linear(supervised: Model, run: Run) -> Member:
+    """Given pseudo-labels that earn some trust are learned in place of the model's own."""
+    start = resize(supervised.members[0], run.settings, run.corpus.texts, run.task)
+    teacher = model_teacher(supervised)
+    given = [post for post in run.newer if post.pseudo_label]
+    if given and trust_given_labels(given, teacher(given), run.task) >= LEAST_TRUST:
+        examples = run.gold + Examples.taught(given, weigh_given_labels(teacher, run.task))
+        return _fit_anew(start, examples, run)
+    if not run.corpus.train:  # nothing would hold a student to the gold labels
+        return supervised.members[0]
+
+    texts = texts_of(run.newer)
+    weight = min(1, len(run.gold) / max(KEPT * len(texts), 1))  # together no more than the gold
+    student, examples = supervised.members[0], run.gold
+    for chunk in filter(len, np.array_split(np.array(texts, object), CHUNKS)):
+        logits = Ensemble([student], "cpu").logits(chunk.tolist(), exact=True)
+        probabilities = run.task.probabilities(logits / supervised.card.calibration.temperature)
+        examples += _take_likeliest(chunk.tolist(), probabilities, weight, run)
+        student = _fit_anew(start, examples, run)
+    return _interpolate(student, start) if texts else student
+
+
+def _take_likeliest(
+    texts: list[str], probabilities: np.ndarray, weight: float, run: Run
+) -> Examples:
+    """Each class takes its likeliest posts, in proportion to its share of the gold labels."""
+    chosen, classes = [], []
+    for number, share in enumerate(run.gold.shares):
+        likeliest = np.argsort(-probabilities[:, number], kind="stable")
+        taken = likeliest[: round(KEPT * share * len(texts))].tolist()
+        chosen += taken
+        classes += [number] * len(taken)
+    targets = run.task.one_hot(np.array(classes, np.int64))
+    return Examples.of([texts[place] for place in chosen], targets, weight)
+
+
+def _fit_anew(member: Member, examples: Examples, run: Run) -> Member:
+    """From zero, and to the last epoch: validation on the history would stop before new words."""
+    zeros = {name: np.zeros_like(member.weights[name]) for name in _LEARNED}
+    unvalidated = replace(run, corpus=replace(run.corpus, val=[]))
+    return fit(replace(member, weights=member.weights | zeros), examples, WORDS, unvalidated)
+
+
+def _interpolate(student: Member, supervised: Member) -> Member:
+    mixed = {
+        name: (1 - INTERPOLATION) * student.weights[name] + INTERPOLATION * supervised.weights[name]
+        for name in _LEARNED
+    }
+    return replace(student, weights=student.weights | mixed)
