@@ -6,7 +6,7 @@ Each command has one function here. They import what they need when they are cal
 # These packages are loaded first, so that the functions of the same names take their places.
 from tadcli import export as _export  # noqa: F401
 from tadcli import study as _study  # noqa: F401
-from tadcli.api.learning import adapt, export, load, study, train, vae_train
+from tadcli.api.learning import adapt, backtest, export, load, study, train, vae_train
 from tadcli.api.posts import collect, explain, predict, pseudolabel, slice, suggest
 from tadcli.api.results import eval, overlap, report, shares, topics
 from tadcli.errors import TadError
@@ -16,6 +16,7 @@ __all__ = [
     "TadError",
     "__version__",
     "adapt",
+    "backtest",
     "collect",
     "eval",
     "explain",

@@ -337,6 +337,43 @@ class Analysis(Run, tag="analysis", kw_only=True):
     condition: str
 
 
+class PolicyScore(Result, kw_only=True):
+    """What the rows of a backtest share. The gains are over never adapting."""
+
+    policy: str
+    start: str | None = None
+    end: str | None = None
+    n: Count = 0
+    seeds: Count = 1
+    labels: Count = 0  # that the policy needed, beyond the history's
+    accuracy: Fraction
+    macro_f1: Fraction
+    gain: Change | None = None
+    gain_low: Change | None = None
+    gain_high: Change | None = None
+    macro_f1_gain: Change | None = None
+    macro_f1_gain_low: Change | None = None
+    macro_f1_gain_high: Change | None = None
+
+
+class Backtest(PolicyScore, tag="backtest", kw_only=True):
+    key = ("policy", "slice")
+    slice: str
+
+
+class BacktestSummary(PolicyScore, tag="backtest_summary", kw_only=True):
+    key = ("policy",)
+    slices: Count
+    budget: Count = 0  # labels a period
+    previous: str | None = None  # the policy with the next smaller budget
+    added_gain: Change | None = None  # over that policy
+    added_gain_low: Change | None = None
+    added_gain_high: Change | None = None
+    added_macro_f1_gain: Change | None = None
+    added_macro_f1_gain_low: Change | None = None
+    added_macro_f1_gain_high: Change | None = None
+
+
 class Search(Result, tag="search", kw_only=True):
     method: str
     settings: dict[str, Any]
@@ -346,6 +383,6 @@ class Search(Result, tag="search", kw_only=True):
 
 KINDS: dict[str, type[Result]] = {
     str(kind.__struct_config__.tag): kind
-    for kind in (*Result.__subclasses__(), *Run.__subclasses__())
-    if kind is not Run
+    for kind in (*Result.__subclasses__(), *Run.__subclasses__(), *PolicyScore.__subclasses__())
+    if kind not in (Run, PolicyScore)
 }

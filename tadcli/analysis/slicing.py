@@ -86,6 +86,26 @@ class Sliced:
         return history_splits(post_keys(post.text for post in posts), self._seed)
 
 
+def slice_if_needed(
+    records: Iterable[Record],
+    ratio: float | None,
+    cut: str | None,
+    every: str | None,
+    seed: int,
+    day_first: bool | None,
+) -> list[Record]:
+    """Posts keep their slices if they all have one and no others are asked for.
+
+    The records are read twice.
+    """
+    if not (ratio or cut or every) and all(record.get("slice") for record in records):
+        return list(records)
+    sliced = slice_records(
+        records, ratio=ratio, cut=cut, every=every, seed=seed, day_first=day_first
+    )
+    return list(sliced)
+
+
 def slice_records(
     records: Iterable[Record],
     *,

@@ -27,6 +27,7 @@ _WHOLE_NUMBERS = {  # the least that each option takes
         ["epochs", "batch_size", "hidden", "max_trans", "n", "seeds", "slices", "top"], 1
     ),
     **dict.fromkeys(["topics", "sample"], 2),
+    "budget": 1,
     "max_tokens": 8,
 }
 

@@ -121,15 +121,14 @@ def study(
     **settings: Any,
 ) -> list[Row]:
     """Run the paper's experiment: every method on every slice, for several seeds."""
-    from tadcli.study import experiment
+    from tadcli.analysis.slicing import slice_if_needed
+    from tadcli.study.experiment import study
 
     inputs.check_numbers(seeds=seeds)
     inputs.check_shares(ratio=ratio)
     chosen = inputs.as_settings(settings)
-    sliced = experiment.slice_if_needed(
-        inputs.as_records(posts), ratio, cut, chosen.seed, day_first
-    )
-    return experiment.study(
+    sliced = slice_if_needed(inputs.as_records(posts), ratio, cut, None, chosen.seed, day_first)
+    return study(
         sliced,
         chosen,
         state=None if state is None else str(state),
@@ -138,4 +137,38 @@ def study(
         analyses=inputs.as_list(analysis),
         search=search,
         static=static,
+    )
+
+
+def backtest(
+    posts: Posts,
+    *,
+    ratio: float | None = None,
+    cut: str | None = None,
+    every: str | None = None,
+    budget: int | Sequence[int] = (),
+    random: bool = False,
+    seeds: int = 1,
+    state: PathLike | None = None,
+    day_first: bool | None = None,
+    **settings: Any,
+) -> list[Row]:
+    """Replay a labelled history, to see whether adapting pays and how many labels it needs."""
+    from tadcli.analysis.slicing import slice_if_needed
+    from tadcli.study.backtest import backtest
+
+    for one in inputs.as_list(budget):
+        inputs.check_numbers(budget=one)
+    inputs.check_numbers(seeds=seeds)
+    inputs.check_shares(ratio=ratio)
+    chosen = inputs.as_settings(settings)
+    return backtest(
+        slice_if_needed(inputs.as_records(posts), ratio, cut, every, chosen.seed, day_first),
+        chosen,
+        budgets=inputs.as_list(budget),
+        random=random,
+        seeds=seeds,
+        every=every,
+        state=None if state is None else str(state),
+        day_first=day_first,
     )

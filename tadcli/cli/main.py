@@ -32,6 +32,7 @@ COMMANDS = {
     "suggest": "Draw a sample of posts to label, to measure and mend a model.",
     "explain": "Show the words and topics behind a prediction.",
     "export": "Write a model for transformers or ONNX Runtime.",
+    "backtest": "Replay a history, to see what adapting and labels buy.",
     "study": "Run the paper's whole experiment on a data set.",
     "report": "Turn result rows into one HTML page with charts.",
 }

@@ -12,14 +12,7 @@ from tadcli.study import ANALYSES, RUNS
 @options.ratio
 @options.cut
 @options.day_first
-@click.option(
-    "--seeds",
-    type=click.IntRange(1, 100),
-    metavar="N",
-    default=3,
-    show_default=True,
-    help="Train everything this many times.",
-)
+@training.seeds(default=3)
 @click.option(
     "--method",
     "methods",
@@ -36,11 +29,7 @@ from tadcli.study import ANALYSES, RUNS
 )
 @click.option("--search", is_flag=True, help="First tune learning rate and epochs on validation.")
 @click.option("--static", is_flag=True, help="Add a random split, to show how much it flatters.")
-@click.option(
-    "--state",
-    type=click.Path(file_okay=False),
-    help="Folder for finished work, from which a rerun goes on. By default one under studies/.",
-)
+@training.state
 @training.classifier_options
 @training.topics
 @options.output
@@ -71,12 +60,13 @@ def command(
     """
     if ratio and cut:
         raise click.UsageError("Give --ratio or --cut, not both.")
+    from tadcli.analysis.slicing import slice_if_needed
     from tadcli.cli.draw import draw_rows
     from tadcli.cli.output import emit
-    from tadcli.study.experiment import slice_if_needed, study
+    from tadcli.study.experiment import study
 
     settings = Settings.of(**chosen)
-    records = slice_if_needed(training.spooled(files), ratio, cut, settings.seed, day_first)
+    records = slice_if_needed(training.spooled(files), ratio, cut, None, settings.seed, day_first)
     rows = study(
         records,
         settings,

@@ -48,6 +48,11 @@ save = click.option(
     type=click.Path(file_okay=False),
     help="Folder for the model. By default a new one under models/.",
 )
+state = click.option(
+    "--state",
+    type=click.Path(file_okay=False),
+    help="Folder for finished work, from which a rerun goes on. By default one under studies/.",
+)
 _CLASSIFIER = [
     click.option(
         "--encoder",
@@ -75,6 +80,17 @@ _CLASSIFIER = [
     options.seed,
     options.device,
 ]
+
+
+def seeds(default: int) -> Callable[..., Any]:
+    return click.option(
+        "--seeds",
+        type=click.IntRange(1, 100),
+        metavar="N",
+        default=default,
+        show_default=True,
+        help="Train everything this many times.",
+    )
 
 
 def classifier_options(command: Callable[..., Any]) -> Callable[..., Any]:

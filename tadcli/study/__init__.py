@@ -2,5 +2,5 @@
 
 from tadcli.learning.method_table import METHODS
 
-RUNS = ("lstm", "train", *METHODS, "ceiling")
+RUNS = ("lstm", "train", *METHODS, "control", "ceiling")
 ANALYSES = ("amount", "correctness", "freshness")  # the paper's Figures 4, 5 and 6

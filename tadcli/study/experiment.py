@@ -11,7 +11,6 @@ import numpy as np
 from tadcli.analysis.metrics import gain_over_seeds, score_predictions
 from tadcli.analysis.periods import Period, periods_of
 from tadcli.analysis.results import NOT_CANDIDATES, Analysis, Result, Search, Study, as_rows
-from tadcli.analysis.slicing import slice_records
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
@@ -47,7 +46,6 @@ def study(
         raise TadError(f"There is no method {unknown[0]!r}. Choose from {', '.join(RUNS)}.")
     if unknown := [name for name in analyses if name not in (*ANALYSES, "all")]:
         raise TadError(f"There is no analysis {unknown[0]!r}. Choose from {', '.join(ANALYSES)}.")
-    methods = methods or RUNS
     posts = [_essentials(record) for record in records]
     gather(posts, settings.seed)
     _scored_posts(posts)  # both refuse unusable posts before a folder is made
@@ -57,6 +55,9 @@ def study(
         posts = split_as_before(posts, settings.seed)
     kept.check_posts(posts)
     scored = _scored_posts(posts)
+    if not methods:
+        is_format_1 = kept.identity.tadcli_format == 1  # which had no control
+        methods = [name for name in RUNS if not (is_format_1 and name == "control")]
     if kept.read_only:
         log.warning(f"{kept.folder} was made by another version of tadcli. These are its results.")
     else:
@@ -100,19 +101,6 @@ def study(
             )
         )
     return as_rows(rows)
-
-
-def slice_if_needed(
-    records: Iterable[Record],
-    ratio: float | None,
-    cut: str | None,
-    seed: int,
-    day_first: bool | None,
-) -> list[Record]:
-    """Posts keep their slices if they all have one and no cut is given. They are read twice."""
-    if ratio is None and cut is None and all(record.get("slice") for record in records):
-        return list(records)
-    return list(slice_records(records, ratio=ratio, cut=cut, seed=seed, day_first=day_first))
 
 
 def _scored_posts(posts: list[Record]) -> list[Record]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from tadcli.errors import TadError
 from tadcli.learning.recipe import recipe_checksum
@@ -42,6 +43,7 @@ class State:
         asked = Identity(FORMAT_VERSION, checksum(posts), settings, recipe_checksum())
         self.folder = Path(folder or f"studies/{checksum([msgspec.to_builtins(asked)])}")
         self.read_only = False
+        self.teacher_vectors: dict[str, np.ndarray] = {}  # shared by the runs, in memory only
         if any(self.folder.glob("[!.]*")) and not self.has("study"):
             raise self._refusal("holds something other than a study")
         self.identity = self.value("study", Identity, lambda: asked)

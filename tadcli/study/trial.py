@@ -42,7 +42,12 @@ class Trial:
 
     def method(self, name: str) -> Guesses:
         """A row of Table 2."""
-        baselines = {"train": lambda: self._base, "lstm": self._lstm, "ceiling": self._upper_bound}
+        baselines = {
+            "train": lambda: self._base,
+            "lstm": self._lstm,
+            "control": lambda: self._adapt("auto", self._history),
+            "ceiling": self._upper_bound,
+        }
         if name in baselines:
             return self._score(name, baselines[name])
         return self._score(name, lambda: self._adapt(name, self._corpus(name), share_vae=True))
@@ -149,7 +154,12 @@ class Trial:
         return replace(corpus, newer=newer)
 
     def _run(self, corpus: Corpus) -> Run:
-        return Run(corpus, self.settings, checkpoints=self._checkpoints)
+        return Run(
+            corpus,
+            self.settings,
+            checkpoints=self._checkpoints,
+            teacher_vectors=self.state.teacher_vectors,
+        )
 
     @cached_property
     def _newer(self) -> list[Record]:

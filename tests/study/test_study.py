@@ -39,6 +39,8 @@ def test_table_2_has_every_method_with_paired_gains(finished):
         row = cell(rows, method)
         assert row["gain"] == pytest.approx(row["accuracy"] - base["accuracy"])
         assert row["gain_low"] <= row["gain"] <= row["gain_high"] and row["seeds"] == 2
+    added = cell(rows, "auto")["accuracy"] - cell(rows, "control")["accuracy"]
+    assert cell(rows, "auto")["newer_posts_gain"] == pytest.approx(added)
     assert cell(rows, "ceiling")["gain_low"] > 0
     assert cell(rows, "train", "test")["accuracy"] > base["accuracy"]
     assert len([row for row in rows if row["kind"] == "analysis"]) == 8 + 4 + 6

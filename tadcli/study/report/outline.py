@@ -1,10 +1,18 @@
 """The sections of a report, in reading order."""
 
-from tadcli.study.report import accuracy, experiment, explanations, language, shares, topic_courses
+from tadcli.study.report import (
+    accuracy,
+    experiment,
+    explanations,
+    language,
+    policies,
+    shares,
+    topic_courses,
+)
 from tadcli.study.report.blocks import Section
 from tadcli.study.report.rows import Results
 
-_PARTS = accuracy, shares, language, topic_courses, explanations, experiment
+_PARTS = accuracy, shares, language, topic_courses, explanations, experiment, policies
 
 
 def outline(results: Results) -> list[Section]:

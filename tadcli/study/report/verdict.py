@@ -27,6 +27,7 @@ from tadcli.study.report.blocks import (
 )
 from tadcli.study.report.decay_verdict import judge_model
 from tadcli.study.report.language import SLIGHT_DRIFT, drift_strength
+from tadcli.study.report.policies import advise
 from tadcli.study.report.rows import Results, grouped
 from tadcli.study.report.shares import judge_shares
 
@@ -39,6 +40,7 @@ def verdict(results: Results) -> list[Finding]:
         *_models(results),
         *_comparisons(results),
         *judge_shares(results),
+        *advise(results),
         *_study([row for row in results[Study] if row.setup == "dynamic"]),
         *_drift(results[Drift], results[Word]),
         *_topics(results[Topic], results[TopicSlice]),

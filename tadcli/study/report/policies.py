@@ -1,0 +1,124 @@
+"""The rows of `backtest`, laid out, and the advice that follows from them."""
+
+from collections.abc import Iterator
+
+from tadcli.analysis.results import Backtest, BacktestSummary
+from tadcli.study.report.blocks import (
+    Block,
+    Entry,
+    Finding,
+    Lines,
+    Point,
+    Section,
+    Series,
+    Table,
+    amount,
+    change,
+    counted,
+    described,
+    in_order,
+    percent,
+    sentences,
+)
+from tadcli.study.report.rows import Results, grouped
+
+_TITLES = {
+    "never": "never adapt",
+    "unlabelled": "adapt without labels",
+    "retrain": "retrain on all earlier labels",
+}
+
+
+def _title(policy: str) -> str:
+    return _TITLES.get(policy, f"{policy} a period")
+
+
+def sections(results: Results) -> Iterator[Section]:
+    blocks: list[Block] = [*_charts(results[Backtest]), *_table(results[BacktestSummary])]
+    note = "Every policy is scored on the same half of each period, which none of them may label."
+    yield Section("Backtest", blocks, note)
+
+
+def _charts(rows: list[Backtest]) -> Iterator[Lines]:
+    periods = in_order(row.slice for row in rows)
+    if len(periods) < 2:
+        return
+    for field, heading in (("accuracy", "accuracy"), ("macro_f1", "macro-F1")):
+        series = []
+        for policy, own in grouped(rows, lambda row: row.policy).items():
+            points = {row.slice: Point(getattr(row, field)) for row in own}
+            series.append(Series(_title(policy), points, reference=policy == "never"))
+        yield Lines(f"backtest_{field}", f"Each policy's {heading}", periods, series, heading)
+
+
+def _table(rows: list[BacktestSummary]) -> Iterator[Table]:
+    body: list[list[Entry]] = [
+        [
+            _title(row.policy),
+            f"{row.labels:,}",
+            percent(row.accuracy),
+            change(row.interval("gain")),
+            percent(row.macro_f1),
+            change(row.interval("macro_f1_gain")),
+        ]
+        for row in rows
+    ]
+    if body:
+        header = ["policy", ">labels", ">accuracy", ">gain", ">macro-F1", ">gain"]
+        note = "Gains are points over never adapting, with 95% intervals."
+        yield Table("All periods together", header, body, note)
+
+
+def _effect(row: BacktestSummary, field: str = "gain") -> tuple[int, str]:
+    """1 if it clearly pays, -1 if it clearly costs, else 0, and the figures in words.
+
+    It pays if one score clearly rises and the other does not fall.
+    """
+    accuracy = row.interval(field)
+    macro_f1 = row.interval(field.replace("gain", "macro_f1_gain"))
+    if accuracy is None or macro_f1 is None:
+        return 0, ""
+    figures = f"accuracy changes by {amount(accuracy)} and macro-F1 by {amount(macro_f1)}"
+    if max(accuracy.low, macro_f1.low) > 0 and min(accuracy.value, macro_f1.value) >= 0:
+        return 1, figures
+    if min(accuracy.high, macro_f1.high) < 0:
+        return -1, figures
+    return 0, figures
+
+
+def advise(results: Results) -> Iterator[Finding]:
+    rows = {row.policy: row for row in results[BacktestSummary] if row.policy != "never"}
+    if not rows:
+        return
+    yield _best_policy(list(rows.values()))
+    if "unlabelled" in rows:
+        sign, figures = _effect(rows["unlabelled"])
+        verb = {1: "pays", 0: "makes no clear difference", -1: "does harm"}[sign]
+        yield Finding(f"Adapting without labels {verb}.", f"Against never adapting, {figures}.")
+    for row in rows.values():
+        if row.previous in rows:
+            yield _more_labels(row, rows[row.previous])
+
+
+def _best_policy(rows: list[BacktestSummary]) -> Finding:
+    paying = [row for row in rows if _effect(row)[0] > 0]
+    best = max(paying or rows, key=lambda row: row.accuracy + row.macro_f1)
+    size = f"{counted(best.n, 'post')}, {counted(best.seeds, 'seed')}"
+    where = described(counted(best.slices, "period"), best.start, best.end, size)
+    evidence = f"Over {where}, with “{_title(best.policy)}”, {_effect(best)[1]}."
+    if not paying:
+        return Finding("No policy clearly beats never adapting on this data.", evidence)
+    cost = f"It needed {counted(best.labels, 'label')} in all." if best.labels else ""
+    claim = f"Updating the model pays on this data. The best policy is “{_title(best.policy)}”."
+    return Finding(claim, sentences(evidence, cost), "good")
+
+
+def _more_labels(row: BacktestSummary, previous: BacktestSummary) -> Finding:
+    more = row.budget - previous.budget
+    subject = f"Another {more}" if previous.budget else f"The first {more}"
+    if row.labels == previous.labels:
+        return Finding(f"{subject} labels a period were not tried.", "The periods are too small.")
+    sign, figures = _effect(row, "added_gain")
+    verb = {1: "pay", 0: "buy nothing clear", -1: "do harm"}[sign]
+    evidence = f"Against “{_title(previous.policy)}”, {figures}."
+    return Finding(f"{subject} labels a period {verb}.", evidence)
