@@ -1,25 +1,55 @@
 #!/usr/bin/env bash
-# A job for cron: check the model on a month of new posts, and adapt it if it seems to have dropped.
+# The monthly loop. Run it when a month's export arrives, and again once its sheet is filled in.
 # Usage: [FLOOR=0.7] monthly.sh MODEL HISTORY.jsonl EXPORT FOLDER
-# Leaves a report and posts to label in FOLDER, and FOLDER/model if it adapted.
+#
+# MODEL is the first model. Each month has its own FOLDER beside the others, with a name that sorts
+# by time, such as months/2025-05. The first run leaves FOLDER/to-label.csv. The second measures the
+# live model on it, and makes FOLDER/model, which is live from the next month on. Without labels no
+# model is made. The exit status is 3 if the labels put the live model's accuracy under FLOOR.
 set -euo pipefail
-model=$1 history=$2 export=$3 month=$4
+shopt -s nullglob
+first=$1 history=$2 export=$3 name=$(basename "$4") months=$(dirname "$4")
+month=$months/$name
+sheet=$month/to-label.csv
 mkdir -p "$month"
 
-tadcli collect --label "" --no-duplicates "$export" -o "$month/posts.jsonl"
+live=$first previous=$first sheets=()
+for earlier in "$months"/*/model/model.json; do
+  earlier=${earlier%/model/model.json}
+  if [[ $earlier < $month ]]; then
+    previous=$live live=$earlier/model
+    sheets+=(--labels "$earlier/to-label.csv")
+  fi
+done
+
+tadcli collect --label "" "$export" -o "$month/posts.jsonl"
+tadcli predict --model "$live" "$month/posts.jsonl" -o "$month/predicted.jsonl"
+[ -e "$sheet" ] || tadcli suggest --model "$live" -n 100 "$month/posts.jsonl" -o "$sheet"
 
 status=0
-tadcli predict --model "$model" "$month/posts.jsonl" |
-  tadcli eval --every month --fail-under "${FLOOR:-0.7}" -o "$month/scores.jsonl" || status=$?
-if [ $status = 3 ]; then
-  tadcli adapt --model "$model" --save "$month/model" "$history" "$month/posts.jsonl" -o /dev/null
-  model=$month/model
-elif [ $status != 0 ]; then
-  exit $status
+labels=$(tadcli collect --label label --time "" "$sheet" 2>/dev/null)
+if [[ $labels == *'"label":"'* ]]; then
+  tadcli shares "$month/predicted.jsonl" --labels "$sheet" --every month -o "$month/shares.jsonl"
+  tadcli eval "$month/predicted.jsonl" --labels "$sheet" --every month \
+    --fail-under "${FLOOR:-0}" -o "$month/scores.jsonl" || status=$?
+  [ $status = 0 ] || [ $status = 3 ] || exit $status
+
+  # This sheet is the first that can judge last month's update. If that was a clear loss, go back.
+  if [ "$live" != "$previous" ]; then
+    verdict=0
+    tadcli predict --model "$previous" "$month/posts.jsonl" |
+      tadcli eval - "$month/predicted.jsonl" --labels "$sheet" --every month --fail-if-worse \
+        -o "$month/comparison.jsonl" || verdict=$?
+    [ $verdict = 0 ] || [ $verdict = 3 ] || exit $verdict
+    [ $verdict = 0 ] || live=$previous
+  fi
+  tadcli adapt --model "$live" ${sheets[@]+"${sheets[@]}"} --labels "$sheet" --save "$month/model" \
+    "$history" "$month/posts.jsonl" -o /dev/null
+else
+  tadcli eval "$month/predicted.jsonl" --every month -o "$month/scores.jsonl"
+  echo "Fill in the label column of $sheet from the top, and run this again." >&2
 fi
 
-# Once its labels are filled in, give this file to `tadcli adapt --labels`.
-tadcli suggest --model "$model" -n 100 "$month/posts.jsonl" -o "$month/to-label.csv"
-
 tadcli slice --slices 1 "$history" "$month/posts.jsonl" | tadcli overlap |
-  tadcli report "$month/scores.jsonl" - -o "$month/report.html"
+  tadcli report "$months"/*/scores.jsonl "$months"/*/shares.jsonl - -o "$month/report.html"
+exit $status

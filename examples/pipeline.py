@@ -2,19 +2,16 @@
 
 import sys
 
-from tadcli.analysis.scores import evaluate
-from tadcli.analysis.slicing import slice_records
-from tadcli.learning.methods import adapt, train
-from tadcli.models.predictor import Predictor
-from tadcli.models.settings import Settings
-from tadcli.records.jsonl import Source
+import tadcli
 
-posts = list(slice_records(Source(sys.argv[1]), ratio=0.4))
-base = train(posts, Settings(*sys.argv[2:]))
-adapted = adapt(posts, model=base)
+encoder = sys.argv[2] if len(sys.argv) > 2 else None
+
+posts = tadcli.slice(sys.argv[1], ratio=0.4)
+base = tadcli.train(posts, encoder=encoder)
+adapted = tadcli.adapt(posts, model=base)
 adapted.save("adapted")
 
-predictions = Predictor(base).annotate(posts) + Predictor(adapted).annotate(posts)
-for row in evaluate(predictions):
+for row in tadcli.eval([tadcli.predict(posts, base), tadcli.predict(posts, adapted)]):
     if row["kind"] == "score":
-        print(f"{row['model']:<14}{row['slice']}  {row['accuracy']:.1%}")
+        scores = f"accuracy {row['accuracy']:.1%}, macro-F1 {row['macro_f1']:.1%}"
+        print(f"{row['model']:<14}{row['slice']}  {scores}")

@@ -5,9 +5,10 @@ import re
 import shutil
 from datetime import datetime
 
-import pytest
 from shell import jsonl, parse, sh
 from tiny import EXAMPLE_POSTS, ROOT
+
+from tadcli.models.model import Model
 
 EXAMPLES, LINEAR = ROOT / "examples", {"ENCODER": "linear"}
 POSTS = parse(EXAMPLE_POSTS.read_bytes())
@@ -31,16 +32,38 @@ def test_paper(few_file, tmp_path):
     assert methods == ["train", "train", "vae", "pl", "spv", "jpv"]
 
 
-@pytest.mark.parametrize(("floor", "adapts"), [("0.99", True), ("0.1", False)])
-def test_monthly(floor, adapts, linear_folder, tmp_path):
+def test_monthly(linear_folder, tmp_path):
     (tmp_path / "history.jsonl").write_text(jsonl(POSTS[:600]))
-    (tmp_path / "export.json").write_text(jsonl(POSTS[-120:]))
-    command = f"{EXAMPLES}/monthly.sh {linear_folder} history.jsonl export.json december"
-    sh(command, tmp_path, env={"FLOOR": floor})
-    month = tmp_path / "december"
-    assert (month / "model").exists() == adapts
-    assert len((month / "to-label.csv").read_bytes().splitlines()) == 101
-    assert "has drifted" in (month / "report.html").read_text("utf-8")
+    gold = {post["id"]: post["label"] for post in POSTS}
+
+    def run(month, **options):
+        export = [post for post in POSTS if post["created_at"].startswith(month)]
+        (tmp_path / "export.json").write_text(jsonl(export))
+        command = f"{EXAMPLES}/monthly.sh {linear_folder} history.jsonl export.json months/{month}"
+        return sh(command, tmp_path, **options)
+
+    assert "Fill in the label column" in run("2025-11", env={"FLOOR": "0.99"}).stderr
+    november, december = tmp_path / "months/2025-11", tmp_path / "months/2025-12"
+    assert not (november / "model").exists()
+    with (november / "to-label.csv").open(encoding="utf-8-sig") as stream:
+        rows = [row | {"label": gold[row["id"]]} for row in csv.DictReader(stream)]
+    write_sheet(november, rows)
+    run("2025-11", env={"FLOOR": "0.99"}, status=3)
+
+    december.mkdir()
+    posts = [post for post in POSTS if post["created_at"].startswith("2025-12")]
+    write_sheet(december, [post | {"weight": len(posts) / 60} for post in posts[::2][:60]])
+    assert "160 fresh labels from 2 sheets" in run("2025-12").stderr
+    assert len(Model.load(december / "model").card.lineage) == 3
+    page = (december / "report.html").read_text("utf-8")
+    assert "2025-11" in page and "2025-12" in page and "has drifted" in page
+
+
+def write_sheet(folder, rows):
+    with (folder / "to-label.csv").open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def test_hashtags(tmp_path):
@@ -77,6 +100,17 @@ def test_python(tmp_path):
         f"python {EXAMPLES}/pipeline.py {EXAMPLE_POSTS} linear", tmp_path
     ).stdout.splitlines()
     assert [line.split()[1] for line in lines] == [b"t0", b"t1", b"t2", b"t3", b"t4"] * 2
+
+
+def test_the_imports_that_release_0_1_0_showed(drifting):
+    from tadcli.analysis.scores import evaluate
+    from tadcli.learning.methods import adapt, train
+    from tadcli.models.predictor import Predictor
+    from tadcli.models.settings import Settings
+
+    adapted = adapt(drifting, model=train(drifting, Settings("linear")))
+    rows = evaluate(Predictor(adapted).annotate(drifting))
+    assert sum(row["kind"] == "score" and row["accuracy"] > 0.5 for row in rows) == 5
 
 
 def test_the_example_posts_are_those_that_the_script_invents():

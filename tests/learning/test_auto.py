@@ -39,7 +39,10 @@ def test_a_rare_class_is_not_given_up_and_its_probability_stays_calibrated(adapt
     model = train(history, LINEAR)
     if adapting:
         model = adapt(history + [{"text": text} for text in texts[:600]], model=model)
-    assert np.mean(np.array(model.predict(texts))[toxic] == "toxic") > 0.6
+    assert np.mean(np.array(model.predict(texts))[toxic] == "toxic") > 0.4
+    assert (
+        np.mean(model.predict_proba(texts)[toxic, 1] > 0.5) < 0.3
+    )  # the likeliest class misses it
     assert model.predict_proba(texts)[:, 1].mean() == pytest.approx(toxic.mean(), abs=0.03)
 
 

@@ -72,7 +72,8 @@ def test_auto_holds_up_on_odd_trans_data(kind, drifting, linear_model):
 
 
 def test_teaching_itself_does_not_inflate_a_models_estimate(drifting, linear_model):
-    adapted = adapt(drifting, "pl", model=linear_model)
+    posts = [post | {"pseudo_label": "praise"} for post in drifting]
+    adapted = adapt(posts, "pl", Settings(epochs=24), model=linear_model)
     trans = [post for post in drifting if post["split"] == "trans"]
     before, after = (
         np.mean([post["expected_accuracy"] for post in Predictor(model).annotate(trans)])
