@@ -149,6 +149,14 @@ class Difference(Result, tag="difference", kw_only=True):
     def judged_gain(self) -> Interval | None:
         return self.interval("metric_gain" if self.metric else "gain")
 
+    @property
+    def costs_macro_f1(self) -> bool:
+        """Whether accuracy hides a loss: a clear one, or any beside a gain in accuracy."""
+        macro_f1 = self.interval("macro_f1_gain")
+        if self.metric or macro_f1 is None or self.gain_high < 0:
+            return False
+        return macro_f1.high < 0 or (self.gain_low > 0 and macro_f1.value < 0)
+
 
 class ClassScore(Result, tag="class", kw_only=True):
     key = ("model", "slice", "label")

@@ -1,5 +1,6 @@
 """Scores for each model and period, how far they fell, and how models differ."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -120,11 +121,11 @@ class _Scorer:
             fields["distinct"] = group.distinct
         if group.labelled.weights is not None:
             fields["weighted"] = True
-        if self._metric_name:
-            fields |= fields_of(metric_score=_interval(scores.of(self._metric, self._label)))
         if self._metric.label is not None:
             of_class = sample.labels if self._metric.name == "recall" else sample.predictions[0]
-            fields["metric_n"] = round(sample.sizes[of_class == self._label].sum())
+            fields["metric_n"] = math.ceil(sample.sizes[of_class == self._label].sum())
+        if self._metric_name and fields.get("metric_n") != 0:
+            fields |= fields_of(metric_score=_interval(scores.of(self._metric, self._label)))
         fields["lost_classes"] = self._lost_classes(group, scores) or None
         return fields | self._majority_baseline(scores)
 

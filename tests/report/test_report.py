@@ -1,16 +1,23 @@
+import contextlib
 import io
+import json
 import shutil
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from predicted import predicted
 from rich.cells import cell_len
 from rich.console import Console
 from shell import jsonl, sh
 
+import tadcli
+from tadcli.analysis.checks import check
 from tadcli.analysis.results import KINDS
 from tadcli.analysis.scores import evaluate
+from tadcli.analysis.shares import estimate_shares
 from tadcli.cli.draw import draw_rows
 from tadcli.cli.draw.tables import draw_records
 from tadcli.errors import TadError
@@ -52,6 +59,16 @@ def test_a_class_without_posts_gets_a_dash():
         assert line.split().count("–") == 2
 
 
+def test_slices_are_shown_with_their_dates():
+    rows = evaluate(predicted(30, 10, created_at="2021-03-04"))
+    assert "t0 2021-03-04 2021-03-04" in " ".join(drawn(rows, 80).split())
+
+
+def test_rows_that_went_through_a_data_frame_give_the_same_page(rows_with):
+    rows = [row for row in rows_with("x") if row["kind"] in ("score", "share", "topic")]
+    assert tadcli.report(pd.DataFrame(rows)).sections == Report(rows).sections
+
+
 def test_records_are_drawn_as_text():
     console = Console(file=io.StringIO(), width=60)
     draw_records(console, [{"id": 1, "label": None}, {"text": "[red]\x1b[2J"}])
@@ -64,10 +81,49 @@ def test_any_mix_of_rows_can_be_drawn(rows_with):
 
     @settings(derandomize=True, deadline=None, max_examples=40)
     @given(st.sets(st.sampled_from(range(len(rows))), min_size=1, max_size=12))
-    def check(chosen):
+    def draw(chosen):
         assert drawn([rows[i] for i in sorted(chosen)]).strip()
 
-    check()
+    draw()
+
+
+GROUPS = st.fixed_dictionaries(
+    {
+        "model": st.sampled_from(["m", "n", None]),
+        "slice": st.sampled_from(["t0", "t1", None]),
+        "created_at": st.sampled_from(["2024-01-31", "2024-02-01", None]),
+        "label": st.sampled_from(["a", "b", None]),
+        "prediction": st.sampled_from("abc"),
+        "confidence": st.sampled_from([0, 0.6, 1, None]),
+        "seen": st.sampled_from([False, False, "text", "label"]),
+        "suggestion": st.sampled_from([None, None, "a"]),
+        "weight": st.sampled_from([None, 1, 500]),
+    }
+)
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(GROUPS, st.sampled_from([1, 12, 40])), min_size=1, max_size=8),
+    st.sampled_from(["accuracy", "macro-f1", "recall:a", "precision:b"]),
+    st.sampled_from([None, 1, 35]),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_predictions_give_rows_that_can_be_drawn_and_checked(groups, metric, sheet_size):
+    records = [fields | {"text": f"post {i}"} for fields, size in groups for i in range(size)]
+    labels = None
+    if sheet_size:
+        labels = [
+            {"text": f"post {i}", "label": "ab"[i % 2], "weight": 1 + i} for i in range(sheet_size)
+        ]
+    try:
+        rows = evaluate(records, labels=labels, metric=metric, per_class=True, confusion=True)
+        rows += estimate_shares(records, labels=labels)
+    except TadError:
+        return
+    assert "Verdict" in drawn(json.loads(json.dumps(rows, allow_nan=False)))
+    with contextlib.suppress(TadError):
+        check(rows, fail_under=0.5, fail_if_worse=True)
 
 
 def test_the_least_that_a_row_may_hold_is_enough(caplog):

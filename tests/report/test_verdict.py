@@ -118,6 +118,12 @@ def test_models_go_by_their_folders_where_those_differ():
     assert compared("live") == "Model “live (new)” beats “live (m)” on t0."
 
 
+def test_accuracy_that_costs_macro_f1_beats_nothing():
+    old = [post | {"model": "old"} for post in confused("t0", aa=650, ab=150, bb=150, ba=50)]
+    new = [post | {"model": "new"} for post in confused("t0", aa=800, bb=50, ba=150)]
+    assert claims(evaluate(old + new))[-1] == "Model “new” has a lower macro-F1 than “old” on t0."
+
+
 @pytest.mark.parametrize("folders", [["live"] * 3, ["jan", "feb", "mar"], [None] * 3])
 def test_the_rows_of_many_months_join_into_one_history(folders):
     rows = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tadcli.analysis.decay import History, has_enough_labels, interval_of, judged, metric_of
 from tadcli.analysis.metrics import Metric
-from tadcli.analysis.periods import FEWEST_POSTS
+from tadcli.analysis.periods import FEWEST_POSTS, is_calendar
 from tadcli.analysis.results import ClassScore, Confusion, Difference, Drop, Score, Summary
 from tadcli.study.report.blocks import (
     Block,
@@ -23,7 +23,6 @@ from tadcli.study.report.blocks import (
     in_order,
     level,
     percent,
-    period_cell,
     points,
     sentences,
     spaced,
@@ -46,7 +45,12 @@ def sections(results: Results) -> Iterator[Section]:
     changes = _changes(results)
     yield Section(
         "Accuracy over time",
-        [*_charts(histories), *_score_tables(results, changes), *_summaries(changes)],
+        [
+            *_charts(histories),
+            *_score_tables(results, changes),
+            *_summaries(changes),
+            *_dates(results[Score]),
+        ],
         "Ranges are 95% intervals. A change is in points, and coloured if its interval excludes 0.",
     )
     yield Section(
@@ -155,7 +159,7 @@ def _score_line(score: Score, drop: Drop | None, axis: Span, metric: Metric) -> 
     if score.accuracy is not None and score.unlabelled:
         posts = Cell(f"{score.n:,}", f"of {score.posts:,}")
     line: dict[str, Entry] = {
-        "period": period_cell(score.slice, score.start, score.end),
+        "period": score.slice,
         ">posts": posts,
         ">accuracy": level(score.accuracy, score.interval("accuracy")),
         "": Strip.on(axis, point.value, point.span, point.hollow) if point else "",
@@ -207,6 +211,14 @@ def _summaries(changes: dict[str, list[Drop | Summary]]) -> Iterator[Table]:
         yield Table("The later periods together", header, body)
 
 
+def _dates(scores: list[Score]) -> Iterator[Table]:
+    """The name of a calendar period says its dates already."""
+    dated = {score.slice: score for score in scores if score.start and not is_calendar(score.slice)}
+    body = [[name, dated[name].start or "", dated[name].end or ""] for name in in_order(dated)]
+    if body:
+        yield Table("The slices' dates", ["slice", "from", "to"], body)
+
+
 def _differences(results: Results) -> Iterator[Table]:
     pairs = grouped(results[Difference], lambda row: (row.model, row.baseline))
     for (model, baseline), rows in pairs.items():
@@ -224,6 +236,8 @@ def _outcome(row: Difference) -> Cell:
     gain = row.judged_gain
     if gain is None or row.n < FEWEST_POSTS:
         return _FEW_LABELS
+    if row.costs_macro_f1:
+        return Cell("lower macro-F1", tone="caution")
     if gain.low > 0:
         return Cell("better" if row.metric else "more accurate", tone="good")
     if gain.high < 0:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from tadcli.analysis.intervals import Interval
-from tadcli.analysis.periods import is_calendar, period_order
+from tadcli.analysis.periods import period_order
 
 Tone = Literal["", "good", "bad", "caution", "muted", "strong"]
 Span = tuple[float, float]
@@ -193,11 +193,6 @@ def dates(start: str | None, end: str | None) -> str:
     if not start or start == end:
         return start or ""
     return f"{start} to {end}"
-
-
-def period_cell(name: str, start: str | None, end: str | None) -> Cell:
-    """A slice with its dates. The name of a calendar period says them already."""
-    return Cell(name) if is_calendar(name) else Cell(name, dates(start, end))
 
 
 def described(name: str, start: str | None, end: str | None, size: str = "") -> str:

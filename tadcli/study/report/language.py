@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tadcli.analysis.periods import is_calendar
 from tadcli.analysis.results import Drift, Overlap, Word
 from tadcli.study.report.blocks import (
     Block,
@@ -12,8 +13,8 @@ from tadcli.study.report.blocks import (
     Shifts,
     Strip,
     Table,
+    dates,
     in_order,
-    period_cell,
 )
 from tadcli.study.report.rows import Results, grouped
 
@@ -61,7 +62,7 @@ def drift_strength(row: Drift) -> str:
 def _drift(drifts: list[Drift]) -> Iterator[Table]:
     body: list[list[Entry]] = [
         [
-            period_cell(row.slice, row.start, row.end),
+            Cell(row.slice, "" if is_calendar(row.slice) else dates(row.start, row.end)),
             f"{row.auc:.2f}",
             Strip.on((0.35, 1), row.auc, (row.chance_low, row.chance_high)),
             f"{row.chance_low:.2f}–{row.chance_high:.2f}",

@@ -95,12 +95,10 @@ def _comparison(row: Difference, score: Score | None, results: Results) -> Findi
     macro_f1 = row.interval("macro_f1_gain")
     if macro_f1 and not row.metric:
         evidence += f" Its macro-F1 differs by {amount(macro_f1)}."
-        if tone == "good" and macro_f1.value < 0:
-            claim = f"Model {model} is more accurate than {baseline}{on}, at a cost in macro-F1."
-            return Finding(claim, evidence, "caution")
-        if tone != "bad" and macro_f1.high < 0:
-            claim = f"Model {model} has a lower macro-F1 than {baseline}{on}."
-            return Finding(claim, evidence, "caution")
+    if row.costs_macro_f1:
+        return Finding(
+            f"Model {model} has a lower macro-F1 than {baseline}{on}.", evidence, "caution"
+        )
     verb = {"good": "beats", "bad": "is worse than", "": "does not clearly differ from"}[tone]
     return Finding(f"Model {model} {verb} {baseline}{on}.", evidence, tone)
 
