@@ -6,6 +6,8 @@ with a probe, and the student is the supervised encoder beside a linear model on
 
 from dataclasses import replace
 
+import numpy as np
+
 from tadcli.learning.examples import Examples
 from tadcli.learning.finalise import finalise, measure_temperature
 from tadcli.learning.loop import Stage, fit
@@ -40,16 +42,20 @@ def auto(run: Run) -> Model:
 
 
 def _distil(supervised: Model, run: Run) -> list[Member]:
-    examples = run.gold
+    """The encoder learns the teacher's probabilities, and the linear model its answers."""
+    soft = hard = run.gold
     if run.newer:
         teachers = [make(run, supervised) for make in TEACHERS]
         teacher = ensemble_teacher(list(filter(None, teachers)), run.task)
-        examples += Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
-    encoder = resize(supervised.members[0], run.settings, examples.texts, run.task)
-    encoder = fit(encoder, examples, STUDENT, run)
+        taught = Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
+        soft += taught
+        hard += Examples.of(taught.texts, supervised.decide(np.log(taught.targets + 1e-12)))
+    encoder = fit(
+        resize(supervised.members[0], run.settings, soft.texts, run.task), soft, STUDENT, run
+    )
 
     run = replace(run, settings=Settings("linear", seed=run.settings.seed, device="cpu"))
-    linear = fit(new_member(run.settings, examples.texts, run.task), examples, WORDS, run)
+    linear = fit(new_member(run.settings, hard.texts, run.task), hard, WORDS, run)
     ratio = supervised.card.calibration.temperature  # of the two members' temperatures
     if run.val:
         ratio = measure_temperature([encoder], run) / measure_temperature([linear], run)

@@ -17,6 +17,8 @@ from tadcli.records.keys import post_key, post_keys, uniform
 from tadcli.records.record import Record, class_key, clean_label, label_of
 from tadcli.records.splits import VAL, history_splits, split_of
 
+MIN_SAMPLE, NEWER_PER_GOLD = 2000, 3
+
 
 class Post(NamedTuple):
     text: str
@@ -140,6 +142,11 @@ def add_newer_posts(
         (post.time == NO_TIME, post.time, place, post) for _, place, _, post in sample
     )
     return replace(corpus, newer=[post for *_, post in in_order])
+
+
+def sample_size(corpus: Corpus) -> int:
+    """So many newer posts keep the cost of adapting within a few times that of training."""
+    return max(MIN_SAMPLE, NEWER_PER_GOLD * len(corpus.train))
 
 
 def unlabelled_texts(records: Iterable[Record]) -> list[str]:

@@ -12,6 +12,7 @@ from tadcli.learning.corpus import (
     add_newer_posts,
     gather,
     labels_of,
+    sample_size,
     unlabelled_texts,
 )
 from tadcli.learning.fresh_labels import describe_sheets, fresh_posts
@@ -29,7 +30,6 @@ from tadcli.records.record import Record
 from tadcli.records.sheets import restore_texts
 
 MAX_NEWER_POSTS_LINEAR = 300_000
-MIN_NEWER_SAMPLE, NEWER_PER_GOLD = 2000, 3
 
 
 def train(
@@ -115,12 +115,12 @@ def adapt(
 
 
 def newer_post_limit(method: str, corpus: Corpus, settings: Settings) -> int | None:
-    """The paper takes every post. A sample keeps the cost within a few times that of `train`."""
+    """The paper takes every post, and a linear model can learn many given pseudo-labels."""
     if not find_method(method).samples:
         return None
     if settings.encoder == "linear":
         return MAX_NEWER_POSTS_LINEAR
-    return max(MIN_NEWER_SAMPLE, NEWER_PER_GOLD * len(corpus.train))
+    return sample_size(corpus)
 
 
 def _inherit_settings(settings: Settings, model: Model) -> Settings:

@@ -32,7 +32,7 @@ TEACHER_ENCODER = "intfloat/e5-small-v2"
 DEPTH = 2 / 3  # of the encoder's layers. The top ones add nothing but time
 DENSE_SHARE = 0.7  # of the kernel; the rest is TF-IDF's
 LANDMARKS = 1000
-MIN_POSTS, MAX_POSTS = 30, 30_000
+MIN_POSTS, MAX_POSTS = 30, 100_000
 SCORE_SCALE = 8  # brings ridge regression's scores near the size of logits
 
 Encode = Callable[[list[str]], np.ndarray]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tadcli.learning.corpus import texts_of
+from tadcli.learning.corpus import sample_size, texts_of
 from tadcli.learning.examples import Examples
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import resize
@@ -20,7 +20,7 @@ from tadcli.models.runtime.ensemble import Ensemble
 
 CHUNKS = 4
 KEPT = 0.5  # the share of each chunk that is pseudo-labelled
-INTERPOLATION = 0.5  # the supervised model's share in the result
+INTERPOLATION = 2 / 3  # the supervised model's share in the result
 LEAST_TRUST = 0.2  # in given pseudo-labels, for them to be learned
 WORDS = Stage("Learning words")
 _LEARNED = ("encoder.weight", "head.bias")
@@ -28,38 +28,38 @@ _LEARNED = ("encoder.weight", "head.bias")
 
 def self_train_linear(supervised: Model, run: Run) -> Member:
     """Given pseudo-labels that earn some trust are learned in place of the model's own."""
-    start = resize(supervised.members[0], run.settings, run.corpus.texts, run.task)
     teacher = model_teacher(supervised)
     given = [post for post in run.newer if post.pseudo_label]
     if given and trust_given_labels(given, teacher(given), run.task) >= LEAST_TRUST:
         examples = run.gold + Examples.taught(given, weigh_given_labels(teacher, run.task))
+        start = resize(supervised.members[0], run.settings, examples.texts, run.task)
         return _fit_anew(start, examples, run)
     if not run.corpus.train:  # nothing would hold a student to the gold labels
         return supervised.members[0]
 
-    texts = texts_of(run.newer)
+    texts = texts_of(run.newer[:: 1 + len(run.newer) // sample_size(run.corpus)])
+    start = resize(supervised.members[0], run.settings, run.gold.texts + texts, run.task)
     weight = min(1, len(run.gold) / max(KEPT * len(texts), 1))  # together no more than the gold
     student, examples = supervised.members[0], run.gold
     for chunk in filter(len, np.array_split(np.array(texts, object), CHUNKS)):
         logits = Ensemble([student], "cpu").logits(chunk.tolist(), exact=True)
-        probabilities = run.task.probabilities(logits / supervised.card.calibration.temperature)
-        examples += _take_likeliest(chunk.tolist(), probabilities, weight, run)
+        logits /= supervised.card.calibration.temperature
+        examples += _take_likeliest(chunk.tolist(), logits, supervised, run, weight)
         student = _fit_anew(start, examples, run)
     return _interpolate(student, start) if texts else student
 
 
 def _take_likeliest(
-    texts: list[str], probabilities: np.ndarray, weight: float, run: Run
+    texts: list[str], logits: np.ndarray, supervised: Model, run: Run, weight: float
 ) -> Examples:
-    """Each class takes its likeliest posts, in proportion to its share of the gold labels."""
-    chosen, classes = [], []
+    """The posts that are likeliest for their answer. Each class has a quota, by its gold share."""
+    probabilities, answers = run.task.probabilities(logits), supervised.decide(logits)
+    chosen = []
     for number, share in enumerate(run.gold.shares):
-        likeliest = np.argsort(-probabilities[:, number], kind="stable")
-        taken = likeliest[: round(KEPT * share * len(texts))].tolist()
-        chosen += taken
-        classes += [number] * len(taken)
-    targets = run.task.one_hot(np.array(classes, np.int64))
-    return Examples.of([texts[place] for place in chosen], targets, weight)
+        quota = round(KEPT * share * len(texts))
+        likeliest = np.argsort(-probabilities[:, number], kind="stable")[:quota]
+        chosen += [place for place in likeliest.tolist() if answers[place, number]]
+    return Examples.of([texts[place] for place in chosen], answers[chosen], weight)
 
 
 def _fit_anew(member: Member, examples: Examples, run: Run) -> Member:
