@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import TASKS, Bench
+from tadcli.learning.recipe import recipe_checksum
 
 modules = pkgutil.iter_modules([str(Path(__file__).parent)])
 jobs = [module.name for module in modules if module.name not in ("__main__", "harness")]
@@ -18,10 +19,15 @@ parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
 parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 100_000, 1_000_000])
 parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
 parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tadcli-bench")
+parser.add_argument("--seeds", type=int, default=3)
+parser.add_argument("--encoder", help="for the jobs rounds and labels")
 args = parser.parse_args()
 
-args.work.mkdir(parents=True, exist_ok=True)
-bench = Bench(args.data.resolve(), args.work.resolve(), tuple(args.sizes), tuple(args.tasks))
+work = args.work.resolve() / recipe_checksum()  # so that no model or result of other code is reused
+work.mkdir(parents=True, exist_ok=True)
+bench = Bench(
+    args.data.resolve(), work, tuple(args.sizes), tuple(args.tasks), args.seeds, args.encoder
+)
 
 
 def run(job: str) -> None:

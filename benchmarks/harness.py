@@ -18,6 +18,8 @@ TASKS = {
     "crisis": "--ratio 0.4",
     "claims": "--ratio 0.6",
     "hate": "--ratio 0.6",
+    "tweettopic": "--cut 2020-09-01",
+    "humaid": "--ratio 0.4",
 }
 ROUNDS, ROUNDS_SECONDS = 3, 60  # each tool's best time counts; no round starts after these seconds
 
@@ -49,6 +51,12 @@ class Bench:
     work: Path  # scratch folder; inputs made here are reused
     sizes: tuple[int, ...]  # numbers of posts to time the streaming commands on
     tasks: tuple[str, ...]
+    seeds: int
+    encoder: str | None  # for the jobs `rounds` and `labels`
+
+    @property
+    def encoder_option(self) -> str:
+        return f"--encoder {shlex.quote(self.encoder)}" if self.encoder else ""
 
     def time(self, command: str) -> Timing:
         """Run a shell pipeline in the scratch folder."""
