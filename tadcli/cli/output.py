@@ -101,7 +101,7 @@ def emit_batches(
             for batch in batches:
                 write(dump_lines(batch))
         elif format == "table":
-            write(_drawing(list(items), draw or _table, on_terminal(output)))
+            write(_drawing(list(items), draw, on_terminal(output)))
         elif on_terminal(output):
             for chunk in csv_chunks(items, printable):
                 write(chunk)
@@ -111,8 +111,10 @@ def emit_batches(
                 write(codecs.BOM_UTF8 + chunk if number == 0 else chunk)
 
 
-def _drawing(items: list[Record], draw: Draw, colour: bool) -> bytes:
+def _drawing(items: list[Record], draw: Draw | None, colour: bool) -> bytes:
     from rich.console import Console
+
+    from tadcli.cli.draw.tables import draw_records
 
     page = io.StringIO()
     width = None if colour or "COLUMNS" in os.environ else 120
@@ -124,17 +126,5 @@ def _drawing(items: list[Record], draw: Draw, colour: bool) -> bytes:
         emoji=False,
         highlight=False,
     )
-    draw(console, items)
+    (draw or draw_records)(console, items)
     return page.getvalue().encode()
-
-
-def _table(console: "Console", items: list[Record]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    columns = list(dict.fromkeys(field for item in items for field in item))
-    table = Table(*map(printable, columns), box=box.SIMPLE_HEAD)
-    for item in items:
-        values = [item.get(column) for column in columns]
-        table.add_row(*("" if value is None else printable(str(value)) for value in values))
-    console.print(table)

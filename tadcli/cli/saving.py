@@ -5,11 +5,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import click
-
-from tadcli.cli.output import emit_batches, on_terminal
-from tadcli.cli.terminal import printable
+from tadcli.cli.output import emit, emit_batches, on_terminal
 from tadcli.learning import parallel
 from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.outputs import with_predictions
@@ -18,6 +16,9 @@ from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.record import Record
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 MODELS = Path("models")
 CLASSES_SHOWN = 12
@@ -74,13 +75,13 @@ def write_predictions(
     if parallel.rank():
         return
     if on_terminal(output) and not format:
-        _summarise(model)
+        emit([_summarise(model)], output, format, _draw_summary)
         return
     predictor = Predictor(model, model.device)
     emit_batches(with_predictions(records, predictor, sheet_rows), output, format)
 
 
-def _summarise(model: Model) -> None:
+def _summarise(model: Model) -> Record:
     card, seen = model.card, model.seen
     classes = ", ".join(model.labels[:CLASSES_SHOWN])
     if len(model.labels) > CLASSES_SHOWN:
@@ -92,5 +93,10 @@ def _summarise(model: Model) -> None:
     if card.validation:
         facts["validation"] = str(card.validation)
     facts["next"] = f"tadcli predict --model {model.folder} NEW.jsonl | tadcli eval"
-    for name, fact in facts.items():
-        click.echo(click.style(f"{name:>10}  ", dim=True) + printable(fact))
+    return facts
+
+
+def _draw_summary(console: "Console", summaries: list[Record]) -> None:
+    from tadcli.cli.draw.tables import draw_table
+
+    draw_table(console, [">", ""], list(summaries[0].items()))

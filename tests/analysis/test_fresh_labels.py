@@ -261,7 +261,7 @@ def test_the_loop_on_the_command_line(drifting, linear_folder, tmp_path):
     truth = fmean(post["prediction"] == gold[post["id"]] for post in predicted)
     for command in (
         "tadcli eval predicted.jsonl --labels labels",
-        f"tadcli collect --keep suggestion,weight labels/new.csv | {predict} | tadcli eval",
+        f"tadcli collect labels/new.csv | {predict} | tadcli eval",
     ):
         (score,) = parse(sh(command, tmp_path).stdout)
         assert score["weighted"] and score["accuracy_low"] < truth < score["accuracy_high"]

@@ -59,6 +59,12 @@ def make_rows(odd):
                     else {}
                 )
             )
+    for policy, gain in [("never", 0), ("unlabelled", -0.04), (odd, 0.05)]:
+        scores = {"policy": policy, "n": 400, "accuracy": 0.6 + gain, "macro_f1": 0.5 + gain}
+        for field in ("gain", "macro_f1_gain") if gain else ():
+            scores |= {field: gain, f"{field}_low": gain - 0.02, f"{field}_high": gain + 0.02}
+        rows += [{"kind": "backtest", "slice": name} | scores for name in slices]
+        rows.append({"kind": "backtest_summary", "slices": len(slices)} | scores)
     return rows
 
 

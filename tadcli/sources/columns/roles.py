@@ -133,7 +133,9 @@ class Roles:
         for given in self._layout.keep:
             if name := self._match(given, items):
                 self.kept[name] = name
-        for field in self._optional:
+        # A sheet from `suggest` keeps its marks, or `eval` would take its posts for random ones.
+        marks = ("suggestion", "weight") if "suggestion" in self.names else ()
+        for field in (*self._optional, *marks):
             if name := self._match(field, items):
                 self.kept[field] = name
 
