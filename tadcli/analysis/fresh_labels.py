@@ -49,10 +49,7 @@ class FreshLabels:
         self, rows: Sequence[Record], posts: Sequence[Record], classes: Classes, copies: Copies
     ) -> None:
         rows = restore_texts(rows, posts)
-        sheets: dict[str, list[Record]] = defaultdict(list)
-        for row in rows:
-            sheets[row.get("sheet", "The sheet")].append(row)
-        weighted = [_weigh(name, own) for name, own in sheets.items()]
+        weighted = weigh_sheets(rows)
         self._sheets = sum(map(bool, weighted))
         usable = [row for sheet in weighted for row in sheet]
         latest = labelled_rows(rows)
@@ -140,6 +137,13 @@ def parse_weight(value: object) -> float | None:
     except ValueError:
         return None
     return weight if 0 < weight < math.inf else None
+
+
+def weigh_sheets(rows: Iterable[Record]) -> list[list[Record]]:
+    sheets: dict[str, list[Record]] = defaultdict(list)
+    for row in rows:
+        sheets[row.get("sheet", "The sheet")].append(row)
+    return [_weigh(name, own) for name, own in sheets.items()]
 
 
 def _weigh(name: str, rows: list[Record]) -> list[Record]:

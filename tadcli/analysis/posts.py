@@ -24,6 +24,7 @@ class Posts:
     prediction: np.ndarray  # int16
     confidence: np.ndarray  # float16, NaN if there is none
     expected_accuracy: np.ndarray  # float32, NaN if there is none
+    target_probability: np.ndarray  # float32, of the operating point's class, or else NaN
     seen: np.ndarray  # int8, what the model learned of the post
     suggested: np.ndarray  # bool, whether the record is a row of a sheet
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Annotated, Any
 
@@ -23,6 +24,7 @@ from tadcli.analysis.posts import (
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.columns import Batch, Classes, Codes, Columns, Scalar
+from tadcli.records.operating_point import Target, parse_target
 from tadcli.records.record import Record, class_key
 
 UNNAMED = "model"
@@ -45,6 +47,8 @@ class _Predicted(Placed, kw_only=True):
     prediction: Scalar = None
     confidence: _Probability | None = None
     expected_accuracy: _Probability | None = None
+    probabilities: Any = None
+    operating_point: Any = None
     model: Scalar = None
     model_folder: Scalar = None
     seen: Scalar = None
@@ -68,6 +72,7 @@ class PredictionReader:
         self.copies = Copies(exact=bool(sheet_rows))
         self.parts: dict[str, dict[int, list[Posts]]] = {}  # by model, and by place in time
         self.folders: dict[str, str] = {}
+        self.targets: dict[str, Target] = {}  # of the models that have an operating point
         self.without_text: set[str] = set()  # models whose records have none
         self.trained_classes: set[int] = set()
         self.sheet_rows = list(sheet_rows)  # with those that come as records
@@ -130,6 +135,7 @@ class PredictionReader:
             prediction=self.classes([post.prediction for post in posts]).astype(np.int16),
             confidence=confidence.astype(np.float16),
             expected_accuracy=np.where(np.isnan(expected), confidence, expected),
+            target_probability=_read_target_probabilities(posts),
             seen=np.fromiter(seen, np.int8, len(posts)),
             suggested=self._find_suggested(posts),
         )
@@ -172,6 +178,8 @@ class PredictionReader:
             first = batch.posts[own.argmax()]
             if first.model_folder:
                 self.folders.setdefault(name, str(first.model_folder))
+            if target := _target_of(first):
+                self.targets.setdefault(name, target)
             if first.text is None:
                 self.without_text.add(name)
         return numbers
@@ -233,6 +241,19 @@ def _to_floats(values: list[float | None]) -> np.ndarray:
     if values[0] is None and values.count(None) == len(values):
         return np.full(len(values), np.nan, np.float32)
     return np.fromiter(values, np.float32, len(values))
+
+
+def _target_of(post: _Predicted) -> Target | None:
+    return parse_target(post.operating_point) if isinstance(post.operating_point, str) else None
+
+
+def _read_target_probabilities(posts: list[_Predicted]) -> np.ndarray:
+    probabilities = np.full(len(posts), np.nan, np.float32)
+    for index in [index for index, post in enumerate(posts) if post.operating_point]:
+        if target := _target_of(posts[index]):
+            with suppress(TypeError, ValueError, KeyError):  # such a post is left off the curve
+                probabilities[index] = posts[index].probabilities[target.label]
+    return probabilities
 
 
 def _model_name(value: Scalar) -> str | None:

@@ -78,6 +78,7 @@ class Predictions:
         self.classes = read.classes.names
         self.models = list(read.parts)
         self.folders = read.folders
+        self.targets = read.targets
         self.labels_refused = len(self._fresh) == 0 and any(r["label"] for r in read.sheet_rows)
         labelled, predicted = self._count_classes()
         self._class_shares = (labelled + predicted) / (labelled + predicted).sum()

@@ -176,6 +176,29 @@ class ClassScore(Result, tag="class", kw_only=True):
     f1_high: Fraction | None = None
 
 
+class PointScore(Result, tag="operating_point", kw_only=True):
+    """How a model's operating point did in a period."""
+
+    key = ("model", "slice")
+    nullable = ("precision", "recall")
+    model: str
+    slice: str
+    start: str | None = None
+    end: str | None = None
+    label: str
+    metric: Literal["precision", "recall"]
+    target: Fraction
+    n: Count  # labelled posts
+    predicted_share: Fraction  # of all posts
+    precision: Fraction | None = None
+    precision_low: Fraction | None = None
+    precision_high: Fraction | None = None
+    recall: Fraction | None = None
+    recall_low: Fraction | None = None
+    recall_high: Fraction | None = None
+    curve: list[Fraction] = []  # the best precision at a recall of 10%, 20% and so on
+
+
 class Confusion(Result, tag="confusion", kw_only=True):
     key = ("model", "slice", "label", "prediction")
     model: str

@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 
 from tadcli.analysis.decay import FEWEST_OF_CLASS, History, estimate_range
+from tadcli.analysis.fresh_labels import Labelled
 from tadcli.analysis.intervals import Interval, fields_of
 from tadcli.analysis.metrics import Metric, Sample, Scores
 from tadcli.analysis.periods import list_some
 from tadcli.analysis.posts import SEEN_TEXT, UNKNOWN, Posts
+from tadcli.analysis.precision_recall import trace_curve
 from tadcli.analysis.predictions import Group, Predictions
-from tadcli.analysis.results import ClassScore, Confusion, Difference, Result, Score, as_rows
+from tadcli.analysis.results import (
+    ClassScore,
+    Confusion,
+    Difference,
+    PointScore,
+    Result,
+    Score,
+    as_rows,
+)
 from tadcli.errors import TadError
 from tadcli.records.record import Record, Row, class_key
 
@@ -32,7 +42,9 @@ def evaluate(
     seed: int = 0,
     day_first: bool | None = None,
 ) -> list[Row]:
-    """Rows of the kinds score, drop, summary, difference and, on request, class and confusion.
+    """Rows of the kinds score, drop, summary, difference and operating_point.
+
+    The kinds class and confusion come on request.
 
     `labels` are the rows of sheets that `suggest` drew from these posts, as `read_labels` gives
     them. `metric` is what the verdict and the checks will judge.
@@ -47,11 +59,13 @@ def evaluate(
         for model in group.posts:
             if not len(group.labelled):
                 scores[model].append(scorer.score(group, model, {}))
+                details += scorer.point_scores(group, model, None)
                 continue
             sample = group.sample(model)
             (drawn,) = sample.scores([seed, number])
             measured = scorer.measure(group, sample, drawn)
             scores[model].append(scorer.score(group, model, measured))
+            details += scorer.point_scores(group, model, drawn)
             if per_class:
                 details += scorer.class_scores(group, model, drawn)
             if confusion:
@@ -79,6 +93,7 @@ class _Scorer:
     def __init__(self, predictions: Predictions, metric: Metric) -> None:
         self._classes = predictions.classes
         self._folders = predictions.folders
+        self._targets = predictions.targets
         self._label = -1
         if metric.label is not None:
             self._label = self._find_class(metric.label)
@@ -188,6 +203,32 @@ class _Scorer:
                 **fields_of(**intervals),
             )
 
+    def point_scores(self, group: Group, model: str, scores: Scores | None) -> Iterator[PointScore]:
+        """One row if the model has an operating point."""
+        target = self._targets.get(model)
+        if target is None:
+            return
+        keys = [class_key(name) for name in self._classes]
+        label = keys.index(class_key(target.label)) if class_key(target.label) in keys else None
+        posts = group.posts[model]
+        measured = {}
+        if scores is not None and label is not None:
+            precision, recall = scores.precision()[:, label], scores.recall()[:, label]
+            measured = fields_of(precision=_interval(precision), recall=_interval(recall))
+            measured["curve"] = _trace_curve(posts, group.labelled, label)
+        yield PointScore(
+            model=model,
+            slice=group.period.name,
+            start=group.period.start,
+            end=group.period.end,
+            label=target.label,
+            metric=target.metric,  # type: ignore[arg-type]
+            target=target.level,
+            n=len(group.labelled),
+            predicted_share=float(np.mean(posts.prediction == label)),
+            **measured,
+        )
+
     def confusions(self, group: Group, model: str, sample: Sample) -> Iterator[Confusion]:
         """From a sheet, the counts are estimates for the whole period."""
         totals = sample.totals
@@ -211,6 +252,17 @@ class _Scorer:
 def _interval(draws: np.ndarray) -> Interval | None:
     """None for a score of a class that has no posts."""
     return None if np.isnan(draws[0]) else Interval.of_draws(draws)
+
+
+def _trace_curve(posts: Posts, labelled: Labelled, label: int) -> list[float]:
+    probabilities = posts.target_probability[labelled.places]
+    known = ~np.isnan(probabilities)
+    is_class = labelled.labels[known] == label
+    if not is_class.any():
+        return []
+    weights = np.ones(len(labelled)) if labelled.weights is None else labelled.weights
+    curve = trace_curve(probabilities[known], is_class, weights[known])
+    return [round(precision, 4) for precision in curve.best_precisions()]
 
 
 def _estimate(posts: Posts) -> dict[str, Any]:

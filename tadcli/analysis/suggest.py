@@ -15,7 +15,7 @@ from tadcli.progress import log
 from tadcli.records.files import replayable
 from tadcli.records.jsonl import batched
 from tadcli.records.keys import post_keys
-from tadcli.records.record import PREDICTION_FIELDS, Record, set_aside
+from tadcli.records.record import PREDICTION_FIELDS, Record, clean_label, set_aside
 from tadcli.records.splits import SPLITS, TEST, TRAIN, TRANS, split_of
 
 POOL = 4000  # the most posts of a period that the model reads
@@ -24,7 +24,7 @@ LEAST_DOUBT = 0.15  # keeps the posts that the model is sure of in the draw
 
 def suggest(
     records: Iterable[Record],
-    predictor: Predictor,
+    predictor: Predictor | None = None,
     n: int = 100,
     seed: int = 0,
     *,
@@ -34,10 +34,15 @@ def suggest(
     """`n` posts in random order, with an empty `label`, the model's `suggestion` and a `weight`.
 
     The input is one period, unless it has slices: then that is the newest that is not for testing.
-    With `every`, each period gets a sample of `n`.
+    With `every`, each period gets a sample of `n`. Without a predictor, the predictions that the
+    records carry are used.
     """
     records = replayable(records)
     keys, eligible, sliced = _find_eligible(records, predictor)
+    if not predictor and not eligible.any():
+        raise TadError(
+            'No newer post has a "prediction". Pass `model=`, or `collect` a log of its answers.'
+        )
     if not eligible.any():
         raise TadError(
             "There are no newer posts to suggest. Pass unlabelled posts, or sliced ones."
@@ -59,23 +64,26 @@ def suggest(
 
 
 def _find_eligible(
-    records: Iterable[Record], predictor: Predictor
+    records: Iterable[Record], predictor: Predictor | None
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Each post's key, whether it may be suggested, and whether the posts have slices."""
-    keys, splits, learned = [post_keys([])], [], []
+    keys, splits, unfit = [post_keys([])], [], []
     sliced = False
     for batch in batched(records):
         texts = [record["text"] for record in batch]
         keys.append(post_keys(texts))
         splits += [SPLITS.index(split_of(record)) for record in batch]
-        learned += [mark == "label" for mark in predictor.model.seen.marks(texts)]
+        if predictor:
+            unfit += [mark == "label" for mark in predictor.model.seen.marks(texts)]
+        else:
+            unfit += [_answer_of(post) is None or post.get("seen") == "label" for post in batch]
         sliced = sliced or any(record.get("slice") for record in batch)
     all_keys, split = np.concatenate(keys), np.array(splits, np.int8)
     newer = split == TRANS
     if not newer.any() and not sliced:  # labelled posts alone, as when a history is replayed
         newer = split == TRAIN
     held_out = np.isin(all_keys, all_keys[split == TEST])
-    return all_keys, newer & ~held_out & ~np.array(learned, bool), sliced
+    return all_keys, newer & ~held_out & ~np.array(unfit, bool), sliced
 
 
 def _choose_periods(
@@ -112,12 +120,36 @@ def _fetch(records: Iterable[Record], places: set[int]) -> dict[int, Record]:
 
 
 def _draw_rows(
-    posts: list[Record], copies: list[float], predictor: Predictor, n: int, rng: np.random.Generator
+    posts: list[Record],
+    copies: list[float],
+    predictor: Predictor | None,
+    n: int,
+    rng: np.random.Generator,
 ) -> list[Record]:
-    probabilities = predictor.probabilities([post["text"] for post in posts])
+    if predictor:
+        probabilities = predictor.probabilities([post["text"] for post in posts])
+    else:
+        probabilities = _logged_probabilities(posts)
     chosen, weights = draw_sample(probabilities, np.array(copies), n, rng)
-    predicted = predictor.annotate([posts[place] for place in chosen])
-    return list(map(_make_row, predicted, weights.tolist()))
+    drawn = [posts[place] for place in chosen]
+    if predictor:
+        drawn = predictor.annotate(drawn)
+    return list(map(_make_row, drawn, weights.tolist()))
+
+
+def _answer_of(record: Record) -> str | None:
+    return clean_label(record.get("prediction"))
+
+
+def _logged_probabilities(posts: list[Record]) -> np.ndarray:
+    """A column for each predicted class, and a last one for whatever class came second."""
+    _, answers = np.unique([_answer_of(post) or "" for post in posts], return_inverse=True)
+    given = [post.get("confidence") for post in posts]
+    confidence = np.clip([c if isinstance(c, int | float) else 0.5 for c in given], 0.5, 1)
+    probabilities = np.zeros((len(posts), answers.max() + 2))
+    probabilities[np.arange(len(posts)), answers] = confidence
+    probabilities[:, -1] = 1 - confidence
+    return probabilities
 
 
 def draw_sample(

@@ -87,6 +87,29 @@ def load(
     return replace(inputs.as_model(folder, label_map), device=device, exact=exact)
 
 
+def threshold(
+    model: Model | PathLike,
+    posts: Posts | None = None,
+    *,
+    label: str,
+    precision: float | None = None,
+    recall: float | None = None,
+    labels: Posts | None = None,
+    label_map: LabelMap | None = None,
+    device: str = "auto",
+) -> Model:
+    """The model with an operating point, set on the sheets in `labels` or on held-out posts."""
+    from tadcli.analysis.threshold import make_target, set_operating_point
+
+    inputs.check_shares(precision=precision, recall=recall)
+    return set_operating_point(
+        replace(inputs.as_model(model, label_map), device=device),
+        make_target(str(label), precision, recall),
+        None if posts is None else inputs.as_records(posts),
+        None if labels is None else inputs.as_sheet_rows(labels),
+    )
+
+
 def export(
     model: Model | PathLike,
     posts: Posts = (),

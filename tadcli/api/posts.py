@@ -86,8 +86,9 @@ def pseudolabel(
 
 def suggest(
     posts: Posts,
-    model: Model | PathLike,
+    model: Model | PathLike | None = None,
     *,
+    label_map: LabelMap | None = None,
     n: int = 100,
     every: str | None = None,
     seed: int = 0,
@@ -99,7 +100,7 @@ def suggest(
     from tadcli.models.predictor import Predictor
 
     inputs.check_numbers(n=n, seed=seed)
-    predictor = Predictor(inputs.as_model(model), device)
+    predictor = None if model is None else Predictor(inputs.as_model(model, label_map), device)
     records = inputs.as_records(posts)
     return suggest.suggest(records, predictor, n, seed, every=every, day_first=day_first)
 

@@ -27,6 +27,17 @@ if TYPE_CHECKING:
 )
 @click.option("--time", metavar="COLUMN", help='Where the time is; "" for nowhere.')
 @click.option("--id", metavar="COLUMN", help='Where the id is; "" to make ids up.')
+@click.option(
+    "--prediction", metavar="COLUMN", help='In a log, where a model\'s answer is; "" for nowhere.'
+)
+@click.option(
+    "--score", metavar="COLUMN", help='Where the score of that answer is; "" for nowhere.'
+)
+@click.option(
+    "--score-of",
+    metavar="CLASS",
+    help="The class whose probability the score is; `prediction` for the confidence in the answer.",
+)
 @click.option("--keep", metavar="COLUMN,...", multiple=True, help="Keep these columns too.")
 @options.day_first
 @click.option(
@@ -118,6 +129,7 @@ def command(
     Examples:
       tadcli collect export.csv > posts.jsonl
       tadcli collect claims.csv --relabel 0,1,2=false --relabel 3,4,5=true
+      tadcli collect log.csv --prediction verdict --score p_toxic -o predicted.jsonl
       tadcli collect --hashtags 50 stream-*.jsonl.gz -o hashtags.jsonl
       tadcli collect --hydrate ids-and-labels.csv -o posts.jsonl
       tadcli collect --mastodon-tag vaccine --limit 2000 -o new.jsonl

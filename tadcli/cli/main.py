@@ -31,6 +31,7 @@ COMMANDS = {
     "predict": "Label posts with a saved model, as they arrive.",
     "suggest": "Draw a sample of posts to label, to measure and mend a model.",
     "explain": "Show the words and topics behind a prediction.",
+    "threshold": "Set an operating point: a class's precision or recall.",
     "export": "Write a model for transformers or ONNX Runtime.",
     "backtest": "Replay a history, to see what adapting and labels buy.",
     "study": "Run the paper's whole experiment on a data set.",

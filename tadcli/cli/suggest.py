@@ -5,7 +5,7 @@ from tadcli.cli import options
 
 @click.command()
 @options.files
-@options.model("Folder of the model that is to be measured and mended.", required=True)
+@options.model("The model to measure. By default, the predictions that the records carry.")
 @options.label_map
 @click.option(
     "-n",
@@ -24,7 +24,7 @@ from tadcli.cli import options
 @options.format
 def command(
     files: tuple[str, ...],
-    model: str,
+    model: str | None,
     label_map: str | None,
     limit: int,
     every: str | None,
@@ -55,6 +55,6 @@ def command(
     records = Spool(Source(*files))
     if records.empty:
         raise TadError("There are no posts to choose from. Name a file, or pipe records in.")
-    predictor = Predictor.load(model, device, label_map=label_map)
+    predictor = Predictor.load(model, device, label_map=label_map) if model else None
     sheet = suggest(records, predictor, limit, seed, every=every, day_first=day_first)
     emit(sheet, output, format)

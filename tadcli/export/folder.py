@@ -81,13 +81,17 @@ def export(
     result = Export(to, posts=len(checked))
     member = _reduce(model, result, texts, held_out, settings)
     result.has_pooling_layer = to == "transformers" and not nets.has_stock_head(member)
-    offsets = model.offsets + np.zeros(len(model.labels))
+    if model.card.operating_point and (result.distilled or result.lost):
+        log.warning(
+            "The export keeps the operating point's offset, but it is another model. Measure its "
+            f"{model.card.operating_point.metric} again, on fresh labels."
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".tadcli-export-") as scratch:
         draft = Path(scratch, "export")
         draft.mkdir()
-        _WRITERS[to].write(draft, member, model.labels, offsets)
-        probabilities = _run_checked(draft, to, member, model, checked, offsets)
+        _WRITERS[to].write(draft, member, model.labels, model.offsets)
+        probabilities = _run_checked(draft, to, member, model, checked)
         answers = model.decide(np.log(probabilities + 1e-30))
         result.agreement, _ = model.task.scores(model.decide(expected), answers)
         differences = probabilities - model.task.probabilities(expected)
@@ -167,11 +171,11 @@ def _reduce(
 
 
 def _run_checked(
-    folder: Path, to: str, member: Member, model: Model, texts: list[str], offsets: np.ndarray
+    folder: Path, to: str, member: Member, model: Model, texts: list[str]
 ) -> np.ndarray:
     """The export's probabilities for the texts. Raises unless its files compute the member."""
     posts = [*texts, *SAMPLE_POSTS]
-    probabilities = _WRITERS[to].run(folder, posts, offsets)
+    probabilities = _WRITERS[to].run(folder, posts, model.offsets)
     intended = model.task.probabilities(student.run_alone(member, model, posts))
     differences = np.abs(probabilities - intended).max(axis=1)
     # A tokenizer that cannot hold tadcli's normalisation still reads some posts alike.

@@ -42,6 +42,11 @@ def _facts(model: Model) -> dict[str, str]:
         facts["Learned from posts of"] = f"{card.period[0][:10]} to {card.period[1][:10]}"
     if card.validation:
         facts["Validation of the source"] = str(card.validation)
+    if point := card.operating_point:
+        facts["Operating point of the source"] = (
+            f"{point.aim.describe()}, set on {point.posts:,} posts, where its precision is "
+            f"{point.precision:.1%} and its recall {point.recall:.1%}"
+        )
     return facts
 
 

@@ -89,7 +89,8 @@ def _untrained_classifier(config: dict[str, Any], labels: list[str]) -> Any:
 
 
 def _with_labels(config: dict[str, Any], labels: list[str]) -> dict[str, Any]:
-    kept = {key: value for key, value in config.items() if not key.endswith("num_labels")}
+    dropped = ("num_labels", "_num_labels", "auto_map")
+    kept = {key: value for key, value in config.items() if key not in dropped}
     return kept | {
         "id2label": {str(place): label for place, label in enumerate(labels)},
         "label2id": {label: place for place, label in enumerate(labels)},

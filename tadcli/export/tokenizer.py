@@ -53,6 +53,7 @@ def files_for_transformers(member: Member) -> Files:
         settings = json.loads(files.get("tokenizer_config.json", "{}"))
         if view.normalisation.startswith("bertweet"):
             settings |= {"tokenizer_class": "BertweetTokenizer", "normalization": True}
+    settings.pop("auto_map", None)  # it names code that tadcli never ran
     settings["model_max_length"] = view.max_tokens
     return files | {"tokenizer_config.json": json.dumps(settings, indent=2).encode()}
 

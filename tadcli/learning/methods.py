@@ -18,7 +18,7 @@ from tadcli.learning.corpus import (
 from tadcli.learning.fresh_labels import describe_sheets, fresh_posts
 from tadcli.learning.label_checks import check_sheets, match_labels
 from tadcli.learning.method_table import find_method, run_method
-from tadcli.learning.notices import announce_result, announce_run
+from tadcli.learning.notices import announce_result, announce_run, reset_operating_point
 from tadcli.learning.run import Run
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
@@ -90,7 +90,7 @@ def adapt(
     seen = model.seen if model else None
     corpus = gather(records, settings.seed, times=times, fresh=fresh, seen=seen)
     if model:
-        model = match_labels(model, labels_of(corpus.gold), new_classes)
+        model = match_labels(reset_operating_point(model), labels_of(corpus.gold), new_classes)
     if labels is not None:
         classes = [*(model.labels if model else ()), *labels_of(corpus.train)]
         check_sheets(rows, classes, new_classes)
@@ -130,7 +130,7 @@ def _inherit_settings(settings: Settings, model: Model) -> Settings:
             "encoder, `pseudolabel` the posts with the model, and adapt those without it."
         )
     max_tokens = model.card.members[0].tokenizer.max_tokens
-    if settings.max_tokens != max_tokens:
+    if settings.max_tokens not in (max_tokens, Settings.max_tokens):
         log.info(
             f"The model goes on reading {max_tokens} tokens of a post, not {settings.max_tokens}. "
             "`max_tokens=` applies only to a new model."

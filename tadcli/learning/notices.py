@@ -9,6 +9,18 @@ from tadcli.records.keys import post_keys
 NAMES_SHOWN = 10
 
 
+def reset_operating_point(model: Model) -> Model:
+    """Its offset suits only the weights that it was set for, and would bias the pseudo-labels."""
+    point = model.card.operating_point
+    if point is None:
+        return model
+    log.warning(
+        f"The adapted model will not have the operating point {point.aim.describe()}. Set it again "
+        "with `tadcli threshold`, on labels that the new model has not learned."
+    )
+    return model.with_card(operating_point=None)
+
+
 def announce_run(run: Run) -> None:
     corpus = run.corpus
     sheets = "1 sheet" if len(run.sheets) == 1 else f"{len(run.sheets)} sheets"

@@ -14,7 +14,8 @@ class Calibration(msgspec.Struct, frozen=True):
     temperature: float = 1.0
     seen_temperature: float = 1.0  # on top of the other, for posts that it was self-trained on
     threshold: float | None = None  # as many validation posts are above it as were right
-    recheck_margin: float = 0.0  # int8 arithmetic may flip a margin in logits smaller than this
+    # int8 arithmetic may flip a margin in logits smaller than this. None: use no int8.
+    recheck_margin: float | None = 0.0
 
     def expected_accuracy(self, confidence: np.ndarray) -> np.ndarray:
         """Averaged over posts, this estimates their accuracy."""

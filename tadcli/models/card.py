@@ -4,6 +4,7 @@ import msgspec
 
 from tadcli.models.calibration import Calibration
 from tadcli.models.member import MemberCard
+from tadcli.records.operating_point import Target
 
 IMPORTED = "imported"  # the method of a classifier that came from Hugging Face
 
@@ -39,12 +40,29 @@ class Origin(msgspec.Struct, frozen=True):
     sheets: list[SheetCard] = []
 
 
+class OperatingPoint(msgspec.Struct, frozen=True, kw_only=True):
+    """A move of the decision rule that gives one class a chosen precision or recall."""
+
+    label: str
+    metric: str  # "precision" or "recall"
+    target: float
+    offset: float  # added to that class's logit
+    posts: int  # on which it was set, and reached these scores
+    precision: float
+    recall: float
+
+    @property
+    def aim(self) -> Target:
+        return Target(self.metric, self.label, self.target)
+
+
 class Card(msgspec.Struct, frozen=True, kw_only=True):
     name: str = ""
     method: str = "train"
     labels: list[str]
     calibration: Calibration = Calibration()
     offsets: list[float] | None = None  # the decision rule adds these to the calibrated logits
+    operating_point: OperatingPoint | None = None
     validation: Validation | None = None
     period: tuple[str, str] | None = None  # the first and last post that it learned from
     lineage: list[Origin] = []  # the oldest ancestor first, and the model itself last

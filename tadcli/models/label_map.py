@@ -16,7 +16,8 @@ def rename(labels: Sequence[str], label_map: LabelMap) -> list[str]:
     new_names = {}
     known = class_names(labels)
     for old, new in _pairs(label_map):
-        if class_key(old) not in known:
+        # A model that has the new name already was made with this map.
+        if class_key(old) not in known and class_key(new) not in known:
             raise TadError(
                 f'`label_map=` names "{old}", but the model\'s classes are {_listed(labels)}.'
             )

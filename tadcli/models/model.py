@@ -1,8 +1,10 @@
 """A trained classifier: weighted members, calibration, a decision rule and its lineage."""
 
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from safetensors import SafetensorError
 from tadcli.errors import TadError
 from tadcli.models import format_1, store
 from tadcli.models.calibration import Calibration
-from tadcli.models.card import IMPORTED, Card, Origin
+from tadcli.models.card import IMPORTED, Card, OperatingPoint, Origin
 from tadcli.models.encoders import BUILT_IN, PRETRAINED
 from tadcli.models.label_map import LabelMap, rename
 from tadcli.models.member import Member
@@ -24,7 +26,6 @@ from tadcli.models.store import Files, nested, within
 from tadcli.models.task import Task
 
 BATCH_POSTS = 2048
-IMPORTED_RECHECK_MARGIN = 1.0  # in logits. Other models measure theirs on validation posts
 OFFSETS_FIELD = "tadcli_decision_offsets"  # of config.json, for an export whose logits hold them
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -88,10 +89,22 @@ class Model:
     def with_label_map(self, label_map: LabelMap) -> "Model":
         """The model with its classes renamed."""
         labels = rename(self.labels, label_map)
-        renamed = self.with_card(labels=labels)
+        point = self.card.operating_point
+        if point:
+            point = msgspec.structs.replace(point, label=labels[self.labels.index(point.label)])
+        renamed = self.with_card(labels=labels, operating_point=point)
         if self.supervised_files:
             return renamed.with_supervised(self.supervised.with_card(labels=labels))
         return renamed
+
+    def with_operating_point(self, point: OperatingPoint) -> "Model":
+        """It gives other answers, and so gets another name."""
+        checksum = zlib.crc32(msgspec.json.encode([self.card.name, point]))
+        name = f"threshold-{checksum >> 8:06x}"
+        origin = Origin(name, "threshold", self.card.name, datetime.now(UTC).date().isoformat())
+        lineage = [*self.card.lineage, origin]
+        changed = self.with_card(name=name, operating_point=point, lineage=lineage)
+        return replace(changed, folder=None)
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The label of each text."""
@@ -122,7 +135,11 @@ class Model:
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        return np.array(self.card.offsets or [0.0])
+        """What the decision rule adds to each class's calibrated logit."""
+        offsets = np.array(self.card.offsets or np.zeros(len(self.labels)), float)
+        if point := self.card.operating_point:
+            offsets[self.labels.index(point.label)] += point.offset
+        return offsets
 
     @cached_property
     def _ensemble(self) -> Ensemble:
@@ -130,8 +147,10 @@ class Model:
 
     def _batch_logits(self, texts: Sequence[str]) -> np.ndarray:
         calibration = self.card.calibration
-        logits = self._ensemble.logits(texts, exact=self.exact)
-        if self._ensemble.has_int8 and not self.exact:
+        if self.exact or calibration.recheck_margin is None:
+            return self._ensemble.logits(texts, exact=True) / calibration.temperature
+        logits = self._ensemble.logits(texts, exact=False)
+        if self._ensemble.has_int8:
             margins = self.task.margins(logits + calibration.temperature * self.offsets)
             close = np.flatnonzero(margins < calibration.recheck_margin)
             if len(close):
@@ -191,7 +210,7 @@ class Model:
             name=own_name,
             method=IMPORTED,
             labels=hub.read_labels(name, config),
-            calibration=Calibration(recheck_margin=IMPORTED_RECHECK_MARGIN),
+            calibration=Calibration(recheck_margin=None),
             offsets=offsets,
             lineage=[Origin(own_name, IMPORTED)],
             members=[member.card],

@@ -43,10 +43,11 @@ class Predictor:
     ) -> None:
         """With `exact`, every post is computed in float32, not only those with a small margin.
 
-        With `probabilities`, records get that of every class.
+        With `probabilities`, records get that of every class. So do those of a model with an
+        operating point, for `eval` to draw its curve from.
         """
         self.model = replace(model, device=device, exact=exact)
-        self._adds_probabilities = probabilities
+        self._adds_probabilities = probabilities or model.card.operating_point is not None
         self._compared_labels = False
 
     @classmethod
@@ -74,15 +75,19 @@ class Predictor:
         decisions = model.decide(logits)
         probabilities = model.probabilities(logits, marks)
         confidences = task.confidence(probabilities, decisions)
+        # Of a model that was trained elsewhere, it is not known that a post is new to it.
+        seen = [mark or None for mark in marks] if model.seen.incomplete else marks
         columns = zip(
             records,
             task.names(decisions),
             confidences.round(4).tolist(),
             model.card.calibration.expected_accuracy(confidences).round(4).tolist(),
-            marks,
+            seen,
             strict=True,
         )
         names = {"model": model.card.name}
+        if point := model.card.operating_point:
+            names["operating_point"] = str(point.aim)
         if model.folder:
             names["model_folder"] = model.folder
         annotated = [

@@ -19,6 +19,7 @@ PREDICTION_FIELDS = (
     "confidence",
     "probabilities",
     "expected_accuracy",
+    "operating_point",
     "model",
     "model_folder",
     "seen",

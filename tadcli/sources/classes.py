@@ -11,6 +11,7 @@ from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile
 from tadcli.records.jsonl import Block
 from tadcli.records.record import LabelMerger, Record, class_key, clean_label
+from tadcli.sources.logs import SCORE
 
 _SEPARATORS = "#|;,"
 _COMPOUND = re.compile(rf"[^\s{_SEPARATORS}]\s*[{_SEPARATORS}]\s*[^\s{_SEPARATORS}]")
@@ -150,6 +151,8 @@ class _Classes:
 
     def rename(self, batch: list[Record]) -> list[Record]:
         for record in batch:
+            if self._renames:
+                self._rename_prediction(record)
             label = record.get("label")
             if label is None:
                 continue
@@ -168,6 +171,14 @@ class _Classes:
                 if label == []:
                     self._empty_lists += 1
         return batch
+
+    def _rename_prediction(self, record: Record) -> None:
+        prediction = record.get("prediction")
+        if isinstance(prediction, str) and self._is_renamed(prediction):
+            record["prediction"] = self._name(prediction)
+            if not record["prediction"]:
+                del record["prediction"]
+                record.pop(SCORE, None)
 
     def _classes_of(self, label: str | list[str]) -> list[str]:
         if isinstance(label, list):

@@ -13,6 +13,7 @@ from tadcli.sources.hashtag_task import build_hashtag_task
 from tadcli.sources.layout import Layout
 from tadcli.sources.live.fetch import Fetch
 from tadcli.sources.live.request import Request
+from tadcli.sources.logs import convert_scores
 from tadcli.sources.options import check_options, parse_options
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader
@@ -68,7 +69,8 @@ def collect_batches(
         batches = batched(build_hashtag_task(chain.from_iterable(batches), rules.hashtags, tally))
     if rules.limit is not None:
         batches = _stop_at(rules.limit, batches, tally)
-    for batch in name_classes(batches, layout.label_separator, rules.relabel):
+    batches = name_classes(batches, layout.label_separator, rules.relabel)
+    for batch in convert_scores(batches, layout.score_of):
         tally.written += len(batch)
         yield batch
 

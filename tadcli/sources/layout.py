@@ -20,6 +20,11 @@ class Layout:
     encoding: str | None = None
     sheets: Sequence[str] = ()
     label_separator: str | None = None
+    # In a log of a model's answers:
+    prediction: str | None = None
+    score: str | None = None
+    score_of: str | None = None  # the class whose probability the score is, or "prediction"
 
     def named(self) -> list[str]:
-        return [name for name in (self.text, self.label, self.time, self.id, *self.keep) if name]
+        names = (self.text, self.label, self.time, self.id, self.prediction, self.score)
+        return [name for name in (*names, *self.keep) if name]

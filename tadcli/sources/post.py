@@ -32,6 +32,8 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     text: Any = None
     time: Any = None
     label: Any = None
+    prediction: Any = None
+    score: Any = None
     lang: Any = None
     retweet: bool = False
     private: bool = False

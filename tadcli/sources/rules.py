@@ -12,11 +12,13 @@ from typing import Any
 from tadcli.progress import log
 from tadcli.records.record import Record, text_hash
 from tadcli.records.times import format_time
+from tadcli.sources.logs import SCORE
 from tadcli.sources.platforms.snowflake import SCIENTIFIC
 from tadcli.sources.post import Post, Tally
 from tadcli.text.anonymise import anonymise
 
 _FIELDS = ("id", "text", "created_at", "label")
+_LOG_FIELDS = ("prediction", "confidence", "probabilities")
 _NAMES_AN_ACCOUNT = re.compile(r"://|@|\bdid:|\w\.[a-z]{2,}/|^tag:|\.bsky\.")
 _LANGUAGE_CODE = re.compile(r"[a-z]+(?:-[a-z0-9]+)*")
 _MAX_KEPT_DEPTH = 100
@@ -149,9 +151,14 @@ def _make_record(post: Post, made_up_ids: Counter[int]) -> Record:
         record["id"] = _make_up_id(record, made_up_ids)
     if post.label is not None:
         record["label"] = post.label
+    if post.prediction is not None:
+        record["prediction"] = post.prediction
+        if post.score is not None:
+            record[SCORE] = post.score
     if post.kept:  # a kept column never replaces a field of the record
         for name, value in post.kept.items():
-            record[f"source_{name}" if name in _FIELDS else name] = value
+            is_taken = name in _FIELDS or (post.prediction is not None and name in _LOG_FIELDS)
+            record[f"source_{name}" if is_taken else name] = value
     return record
 
 

@@ -44,4 +44,4 @@ def test_two_models_side_by_side(linear_folder, bert_model, few_file, tmp_path):
     drawn = sh(
         f"{command} --post '' --post $'[red]\\e[2Jlate' --format table", tmp_path
     ).stdout.decode()
-    assert bert_model.card.name in drawn and "[red]" in drawn and "\x1b" not in drawn
+    assert "bert" in drawn and "[red]" in drawn and "\x1b" not in drawn

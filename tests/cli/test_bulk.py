@@ -52,7 +52,7 @@ def test_ray_gives_what_plain_predict_does_and_survives_a_killed_worker(
     }
     watched["RAY_DATA_EXECUTION_NO_PROGRESS_TIMEOUT_S"] = "0.1"  # as if a file took half an hour
     (tmp_path / "model").symlink_to(linear_folder)
-    plain = "tadcli predict --model model"
+    plain = "tadcli predict --model model --probabilities --label-map praise=thanks"
     command = f"{plain} --output-dir out 0.jsonl 1.jsonl 2.jsonl"
     pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     with subprocess.Popen(command.split(), cwd=tmp_path, env=ENV | watched, **pipes) as run:

@@ -5,8 +5,9 @@ import re
 import shutil
 from datetime import datetime
 
+import pandas
 from shell import jsonl, parse, sh
-from tiny import EXAMPLE_POSTS, ROOT
+from tiny import EXAMPLE_POSTS, ROOT, save_classifier
 
 from tadcli.models.model import Model
 
@@ -125,3 +126,17 @@ def test_the_commands_of_the_readme(tiny_bert, tmp_path):
     (tmp_path / "new.jsonl").write_text(jsonl({**post, "label": None} for post in POSTS[1000::4]))
     sh("set -e\n" + "".join(blocks), tmp_path)
     assert len(blocks) > 1 and (tmp_path / "report.html").exists()
+
+
+def test_own_model(tmp_path):
+    save_classifier("distilbert", tmp_path / "prod")
+    (tmp_path / "history.jsonl").write_text(jsonl(POSTS[:100]))
+    (tmp_path / "new.jsonl").write_text(jsonl(post | {"label": None} for post in POSTS[-250:]))
+    command = f"{EXAMPLES}/own_model.sh prod new.jsonl history.jsonl"
+    sh(command, tmp_path)
+    labels = {post["text"]: post["label"] for post in POSTS}
+    sheet = pandas.read_csv(tmp_path / "sheet.csv")
+    sheet["label"] = sheet["text"].str.removeprefix("'").map(labels)
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    assert parse(sh(command, tmp_path).stdout)[0]["weighted"]
+    assert "imported-" in (tmp_path / "serving" / "README.md").read_text()

@@ -71,10 +71,10 @@ def test_probabilities_equal_those_of_transformers(kind, config, side, tmp_path)
         edit(tmp_path / "tokenizer_config.json", model_max_length=48, truncation_side=side)
     else:
         (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 48}')
-    model = tadcli.load(folder, exact=True)
+    model = tadcli.load(folder)
     assert np.allclose(model.predict_proba(TEXTS), reference(folder), atol=1e-4)
     model.save(tmp_path / "saved")
-    again = tadcli.load(tmp_path / "saved", exact=True)
+    again = tadcli.load(tmp_path / "saved")
     assert np.array_equal(again.predict_proba(TEXTS), model.predict_proba(TEXTS))
 
 
@@ -91,6 +91,7 @@ def test_predict_gives_every_probability(prod, few):
     for post in posts:
         assert list(post["probabilities"]) == ["Question", "PRAISE", "complaint"]
         assert sum(post["probabilities"].values()) == pytest.approx(1, abs=1e-5)
+        assert post["seen"] is None
         own = post["probabilities"][post["prediction"]]
         assert own == pytest.approx(post["confidence"], abs=1e-4)
     assert not any("probabilities" in post for post in tadcli.predict(posts, prod))
@@ -119,7 +120,7 @@ def test_other_class_names_get_the_map_to_fill_in(unnamed, few, caplog):
     assert advice in caplog.text
     names = {"LABEL_0": "praise", "LABEL_1": "question", "LABEL_2": "complaint"}
     adapted = tadcli.adapt(few, model=unnamed, label_map=names, method="pl", **QUICK)
-    assert adapted.labels == list(names.values())
+    assert adapted.labels == adapted.with_label_map(names).labels == list(names.values())
 
 
 def test_numbered_classes_match_by_themselves(unnamed, few):
@@ -207,3 +208,10 @@ def test_saving_never_replaces_it(prod):
 def test_as_an_encoder_it_loses_its_head_with_a_warning(prod, caplog):
     pretrained.start(prod, Settings())
     assert "drops its head" in caplog.text
+
+
+def test_it_adapts_without_its_training_data(prod, few):
+    new = [{"text": post["text"]} for post in few[40:]]
+    sheet = [{"text": post["text"], "label": post["label"]} for post in few[:40]]
+    model = tadcli.adapt(new, model=prod, labels=sheet, **QUICK)
+    assert model.labels == tadcli.load(prod).labels and model.seen.labelled_posts > 30

@@ -11,6 +11,7 @@ from tadcli.sources.columns.label_cells import read_class_columns, read_label
 from tadcli.sources.columns.names import plain
 from tadcli.sources.columns.nested import has_text
 from tadcli.sources.columns.roles import Roles
+from tadcli.sources.logs import read_prediction, read_score
 from tadcli.sources.platforms.mastodon import html_text
 from tadcli.sources.platforms.snowflake import SCIENTIFIC
 from tadcli.sources.post import Item, Post, as_mention
@@ -49,6 +50,9 @@ def fill(post: Post, roles: Roles, tabular: bool, needs_text: bool) -> None:
         post.label = read_class_columns(item, roles.classes)
     elif post.label is not None:
         post.label = read_label(post.label, tabular)
+    if post.prediction is not None:
+        post.prediction = read_prediction(post.prediction)
+        post.score = read_score(post.score)
     if post.time is not None:
         post.time = _read_time(post.time, item, roles.clock)
     if post.id is not None and not (type(post.id) is str and post.id.isdecimal()):

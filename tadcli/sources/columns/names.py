@@ -44,6 +44,20 @@ _USUAL = {
     "visibility": ["visibility"],
 }
 USUAL = {role: [group.split() for group in groups] for role, groups in _USUAL.items()}
+# The columns of a log of a model's answers. A score is looked for only beside a prediction.
+_IN_LOGS = {
+    "prediction": [
+        "prediction",
+        "predictedlabel predictedclass predlabel modellabel modelprediction",
+        "predicted pred ypred",
+    ],
+    "score": [
+        "confidence",
+        "probability prob proba predictionscore predscore modelscore confidencescore",
+        "score",
+    ],
+}
+IN_LOGS = {role: [group.split() for group in groups] for role, groups in _IN_LOGS.items()}
 _ROLES = {name: role for role, groups in USUAL.items() for group in groups for name in group}
 
 TEXT_NAMES = {name for group in USUAL["text"] for name in group}

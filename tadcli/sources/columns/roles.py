@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from tadcli.errors import TadError
 from tadcli.sources.columns import search
 from tadcli.sources.columns.cells import Sample, value_at
-from tadcli.sources.columns.names import MAX_COLUMNS, USUAL, WEAK_TEXT_NAMES, plain
+from tadcli.sources.columns.names import IN_LOGS, MAX_COLUMNS, USUAL, WEAK_TEXT_NAMES, plain
 from tadcli.sources.columns.nested import leaves
 from tadcli.sources.layout import Layout
+from tadcli.sources.logs import is_score
 from tadcli.sources.post import Item
 
 MAIN_ROLES = ("text", "label", "time", "id")
@@ -58,6 +59,8 @@ class Roles:
         for role in self._wanted:
             if role != "text" and self._is_open(role):
                 self._find_by_name(role, sample)
+        if not self._optional:  # a sheet's predictions are no log
+            self._find_log_columns(sample)
         if self._tabular:
             self.check()
         if self._tabular and all(name == str(n) for n, name in enumerate(self.names, 1)):
@@ -79,7 +82,7 @@ class Roles:
             raise self._ask(f'there is no column "{next(iter(self._unseen))}"', "")
 
     def describe(self) -> str:
-        shown = {role: self.of[role] for role in MAIN_ROLES if role in self.of}
+        shown = {role: self.of[role] for role in (*MAIN_ROLES, *IN_LOGS) if role in self.of}
         if self.clock:
             shown["time"] = " + ".join([shown["time"], *self.clock])
         if self.classes:
@@ -120,7 +123,7 @@ class Roles:
                     self._paths[path] = None
 
     def _take_given(self, items: Sequence[Item]) -> None:
-        for role in MAIN_ROLES:
+        for role in (*MAIN_ROLES, *IN_LOGS):
             given = getattr(self._layout, role)
             if given and (name := self._match(given, items)):
                 self.of.setdefault(role, name)
@@ -190,6 +193,15 @@ class Roles:
             others = [name for group in groups[1:] for name in group]
             self.shorter_texts = [name for name in others if plain(name) in ("fulltext", "text")]
 
+    def _find_log_columns(self, sample: Sample) -> None:
+        # tadcli's own predictions must not come in without `seen`, or `eval` would score them all.
+        if self._is_open("prediction") and "expected_accuracy" not in self.names:
+            self._find_by_name("prediction", sample)
+        if "prediction" in self.of and self._is_open("score"):
+            self._find_by_name("score", sample)
+        if "score" in self.of and "prediction" not in self.of:
+            raise self._ask("there is a score, but no prediction", "Pass `prediction=`.")
+
     def _find_by_name(self, role: str, sample: Sample) -> None:
         for scope in self._scopes():
             if groups := self._group_by_name(role, scope, sample):
@@ -201,13 +213,20 @@ class Roles:
     def _group_by_name(self, role: str, scope: dict[str, str], sample: Sample) -> list[list[str]]:
         """The columns with a usual name for the role, in groups from the surest down."""
         groups = []
-        for usual in USUAL[role]:
+        for usual in (USUAL | IN_LOGS)[role]:
             named = [column for column, name in scope.items() if plain(name) in usual]
             if fitting := [column for column in named if self._fits(role, column, sample)]:
                 groups.append(fitting)
         return groups
 
     def _fits(self, role: str, column: str, sample: Sample) -> bool:
+        if role in IN_LOGS and (column in self.kept or sample.is_nested(column)):
+            return False
+        if role == "prediction":  # and not a column of probabilities
+            return not sample.cells(column) or sample.holds_classes(column)
+        if role == "score":  # Reddit's counts votes
+            has_fractions = not sample.holds_zeros_and_ones(column)
+            return has_fractions and sample.mostly(column, is_score, 0.95)
         if role == "label":
             return "text" in self._wanted or plain(column) not in _PLATFORMS_OWN
         if role != "text" or column == "text":

@@ -5,6 +5,7 @@ from tadcli.study.report import (
     experiment,
     explanations,
     language,
+    operating_point,
     policies,
     shares,
     topic_courses,
@@ -12,7 +13,16 @@ from tadcli.study.report import (
 from tadcli.study.report.blocks import Section
 from tadcli.study.report.rows import Results
 
-_PARTS = accuracy, shares, language, topic_courses, explanations, experiment, policies
+_PARTS = (
+    accuracy,
+    operating_point,
+    shares,
+    language,
+    topic_courses,
+    explanations,
+    experiment,
+    policies,
+)
 
 
 def outline(results: Results) -> list[Section]:

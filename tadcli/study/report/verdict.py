@@ -27,6 +27,7 @@ from tadcli.study.report.blocks import (
 )
 from tadcli.study.report.decay_verdict import judge_model
 from tadcli.study.report.language import SLIGHT_DRIFT, drift_strength
+from tadcli.study.report.operating_point import judge_operating_points
 from tadcli.study.report.policies import advise
 from tadcli.study.report.rows import Results, grouped
 from tadcli.study.report.shares import judge_shares
@@ -37,6 +38,7 @@ MOST_MODELS = 4
 def verdict(results: Results) -> list[Finding]:
     """The most important finding comes first."""
     return [
+        *judge_operating_points(results),
         *_models(results),
         *_comparisons(results),
         *judge_shares(results),
