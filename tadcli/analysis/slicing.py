@@ -175,7 +175,7 @@ def _read_times(reader: Columns[Any], batch: Batch[Any]) -> tuple[list[bytes], n
             'the post has no "created_at", so it has no place in time. '
             "`tadcli collect` finds times in other fields and in tweet ids.",
         )
-    records = [record for _, record in replace(batch.block, data=b"".join(batch.lines)).numbered()]
+    records = [record for _, record in replace(batch.block, data=batch.data).numbered()]
     for record, time in zip(records, times.tolist(), strict=True):
         record["created_at"] = format_time(columns.to_datetime(time))
     return io.BytesIO(dump_lines(records)).readlines(), times

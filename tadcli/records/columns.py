@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -43,8 +43,12 @@ F = TypeVar("F", bound=Fields)
 @dataclass(frozen=True)
 class Batch(Generic[F]):
     block: Block
-    lines: list[bytes]  # each ends with "}\n"
+    data: bytes  # a line for each post, which ends with "}\n"
     posts: list[F]
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return io.BytesIO(self.data).readlines()
 
     def line(self, index: int) -> int:
         """The number of a post's line in its file."""
@@ -68,7 +72,7 @@ class Columns(Generic[F]):
         """`rewrite` is applied to the records of a block that does not fit the shape as it is."""
         self._blocks = blocks_of(records)
         self._shape = shape
-        self._decode = msgspec.json.Decoder(shape).decode
+        self._decode = msgspec.json.Decoder(shape).decode_lines
         fields = msgspec.structs.fields(shape)
         self._require = [field.name for field in fields if field.required]
         self._unset = {field.name for field in fields if field.type is msgspec.UnsetType}
@@ -89,15 +93,15 @@ class Columns(Generic[F]):
 
     def _decode_directly(self, block: Block) -> Batch[F] | None:
         """None unless every line fits the shape and ends with its closing brace."""
-        lines = io.BytesIO(block.data).readlines()
-        ends = np.cumsum(np.fromiter(map(len, lines), np.int64, len(lines)))
-        last_characters = np.frombuffer(block.data, "S1").take(ends - 2, mode="clip")
-        if np.any(last_characters != b"}"):
+        data = np.frombuffer(block.data, np.uint8)
+        line_ends = np.flatnonzero(data == ord("\n"))
+        if np.any(data[line_ends - 1] != ord("}")):
             return None
         try:
-            return Batch(block, lines, list(map(self._decode, lines)))
+            posts = self._decode(block.data)
         except (ValueError, RecursionError):
             return None
+        return Batch(block, block.data, posts) if len(posts) == len(line_ends) else None
 
     def _decode_as_records(self, block: Block) -> Batch[F]:
         records, posts = [], []
@@ -113,7 +117,7 @@ class Columns(Generic[F]):
                 problem = str(error).replace(" - at `$.", " in the field `")
                 raise InputError(block.file, number, f"{problem}. Mend or remove it.") from None
             records.append(record)
-        return Batch(block, io.BytesIO(dump_lines(records)).readlines(), posts)
+        return Batch(block, dump_lines(records), posts)
 
     def times(self, batch: Batch[F], values: Sequence[Any]) -> np.ndarray:
         """Microseconds since 1970, or NO_TIME. Day and month keep one order through a file."""
