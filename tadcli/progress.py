@@ -24,6 +24,17 @@ def show_with(display: Display) -> None:
     _display = display
 
 
+@contextmanager
+def warnings_only() -> Iterator[None]:
+    """Keep back the notices of work that is done many times over."""
+    level = log.level
+    log.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def track(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Use as `with track("Training", steps) as advance: ... advance(1)`."""
     return _display(description, total)

@@ -12,7 +12,7 @@ from tadcli.learning.methods import adapt, train
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.models.settings import Settings
-from tadcli.progress import log
+from tadcli.progress import log, warnings_only
 from tadcli.records.record import Record
 from tadcli.records.splits import Window
 from tadcli.study.state import State
@@ -53,7 +53,8 @@ class Replay:
 
         def predict() -> list[str]:
             log.info(f"Seed {self.settings.seed}, {step.name}: {policy.name}")
-            answers = self._model(policy, step).predict(post["text"] for post in step.scored)
+            with warnings_only():
+                answers = self._model(policy, step).predict(post["text"] for post in step.scored)
             self._checkpoints.clear()
             return answers
 
