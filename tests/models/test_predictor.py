@@ -50,7 +50,7 @@ def test_posts_with_a_small_margin_are_computed_again_in_float32(bert_model, dri
     fast = Predictor(bert_model).model.logits(texts)
     redone = np.isclose(fast, exact, rtol=0, atol=1e-9).all(axis=1)
     assert 0 < redone.mean() < 0.5
-    assert np.mean(fast.argmax(1) == exact.argmax(1)) >= 0.99
+    assert np.all(bert_model.decide(fast) == bert_model.decide(exact), axis=1).mean() >= 0.99
 
     never = msgspec.structs.replace(bert_model.card.calibration, recheck_margin=0)
     unchecked = replace(
