@@ -93,7 +93,7 @@ def measure_task(predictor: Predictor, sliced: list[dict], draws: int = DRAWS) -
     for period in PERIODS:
         posts = predictor.annotate([post for post in sliced if post["slice"] == period])
         posts = [post for post in posts if post["seen"] != "label"]
-        probabilities = predictor.probabilities([post["text"] for post in posts])
+        probabilities = predictor.model.predict_proba([post["text"] for post in posts])
         measure(posts, probabilities, draws, found)
         found["difference from ppi_py"].append(differs_from_ppi_py(posts, probabilities))
     return {name: fmean(values) for name, values in found.items()}

@@ -127,7 +127,7 @@ def _draw_rows(
     rng: np.random.Generator,
 ) -> list[Record]:
     if predictor:
-        probabilities = predictor.probabilities([post["text"] for post in posts])
+        probabilities = predictor.model.predict_proba([post["text"] for post in posts])
     else:
         probabilities = _logged_probabilities(posts)
     chosen, weights = draw_sample(probabilities, np.array(copies), n, rng)

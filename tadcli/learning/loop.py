@@ -73,6 +73,7 @@ class _Trainer:
         self.classifier = Classifier(member, run.task, joint=stage.joint).to(self.device)
         usual = self.classifier.encoder.prepare(run.settings.layers)
         self.hyperparameters = _choose_hyperparameters(usual, run.settings, stage, len(examples))
+        self.forward = parallel.average_gradients(self.classifier)
         self.steps_per_epoch = math.ceil(len(examples) / self.hyperparameters.batch_size)
         self.optimisers = _make_optimisers(self.classifier, self.hyperparameters)
         self.parameters = [p for optimiser in self.optimisers for p in optimiser.parameters]
@@ -111,16 +112,17 @@ class _Trainer:
         batches = shuffled_batches(lengths, self.hyperparameters.batch_size, random)
         for step, batch in enumerate(batches, epoch * self.steps_per_epoch):
             posts = batch[parallel.rank() :: parallel.processes()]
-            share = len(posts) / len(batch)
+            share = parallel.processes() * len(posts) / len(batch)  # 1 if all have as many
             if not share:  # every process must take every step
                 posts = batch[:1]
             inputs = self.inputs.take(posts)
             if self.stage.token_dropout:
                 tokens = drop_tokens(inputs.tokens, self.stage.token_dropout, random)
                 inputs = replace(inputs, tokens=tokens)
-            loss = self.classifier.loss(inputs, self.examples.targets[posts], weights[posts])
+            loss = self.classifier.loss(
+                self.forward(inputs), self.examples.targets[posts], weights[posts]
+            )
             (share * loss).backward()
-            parallel.sum_gradients(self.parameters)
             if not torch.nn.utils.clip_grad_norm_(self.parameters, 1.0).isfinite():
                 raise _diverged()
             for optimiser in self.optimisers:

@@ -1,4 +1,7 @@
-"""AdamW on torch's fused kernel. `torch.optim`'s classes take seconds to import the compiler."""
+"""The state of AdamW, for torch's own fused step.
+
+`torch.optim.AdamW` imports the compiler, which adds over a second to every run that trains.
+"""
 
 from collections.abc import Iterable
 

@@ -32,14 +32,13 @@ def connect(device: "torch.device") -> None:
         atexit.register(distributed.destroy_process_group)
 
 
-def sum_gradients(parameters: "list[torch.Tensor]") -> None:
-    import torch.distributed as distributed
+def average_gradients(module: "torch.nn.Module") -> "torch.nn.Module":
+    """The module to call in training, so that its gradients are averaged over the processes."""
+    from torch.nn.parallel import DistributedDataParallel
 
-    if processes() > 1:
-        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        pending = [distributed.all_reduce(gradient, async_op=True) for gradient in gradients]
-        for work in pending:
-            work.wait()
+    if processes() == 1:
+        return module
+    return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
 
 def agreed(value: T) -> T:

@@ -56,9 +56,11 @@ class Classifier(nn.Module):
             z = self.vae.sample(*self.vae.encode(inputs.bags))
         return apply_head(self.head, b.float(), z), vae_loss
 
-    def loss(self, inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Tensor:
-        """Eq. 6, or Eq. 8 in joint training."""
-        logits, vae_loss = self(inputs)
+    def loss(
+        self, outputs: tuple[Tensor, Tensor | None], targets: np.ndarray, weights: np.ndarray
+    ) -> Tensor:
+        """Eq. 6, or Eq. 8 in joint training, from what `forward` returns."""
+        logits, vae_loss = outputs
         losses = self.task.loss(logits, torch.tensor(targets, device=logits.device))
         loss = (torch.tensor(weights, device=logits.device) * losses).mean()
         return loss if vae_loss is None else loss + VAE_LOSS_WEIGHT * vae_loss

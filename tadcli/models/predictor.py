@@ -1,11 +1,9 @@
 """Records with a model's predictions added."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from tadcli.models.card import IMPORTED
 from tadcli.models.label_map import LabelMap, describe_mismatch
@@ -62,9 +60,6 @@ class Predictor:
     ) -> "Predictor":
         model = Model.load(folder, label_map)
         return cls(model, device, exact=exact, probabilities=probabilities)
-
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        return self.model.predict_proba(texts)
 
     def annotate(self, records: list[Record]) -> list[Record]:
         """Copies of the records, each with its prediction."""

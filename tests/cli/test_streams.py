@@ -132,7 +132,7 @@ with track(sys.argv[1], 2) as advance:
 
 
 def test_every_command_checks_its_output_before_any_work(folder):
-    for name in COMMANDS:
+    for name in COMMANDS.keys() - {"threshold", "export"}:  # these two write only a folder
         model = "--model absent" if name in ("predict", "suggest", "explain") else ""
         done = sh(f"tadcli {name} {model} -o nowhere/out", folder, "not JSON", status=1)
         assert "nowhere/out: No such file" in done.stderr, name

@@ -126,7 +126,9 @@ def test_a_model_is_adapted_without_its_history(
     posts = [{"text": post["text"]} for post in newer]
     model = adapt(posts, settings=settings, model=parent, labels=sheet or None)
     assert model.card.offsets == parent.card.offsets and model.card.validation is None
-    assert accuracy(model, drifting) > accuracy(parent, drifting) - 0.05
+    assert model.seen.marks([newer[-1]["text"]]) == ["text"]
+    if encoder == "linear":  # the tiny BERT is no better than chance to begin with
+        assert accuracy(model, drifting) >= accuracy(parent, drifting) + 0.1 * bool(labelled)
 
 
 @pytest.mark.parametrize("dated", [True, False])

@@ -46,12 +46,11 @@ def test_the_joint_loss_is_equation_8(few, quick, vae, bert_model):
     divergence = torch.distributions.kl_divergence(posterior, prior).sum(1).mean().item()
     words = mean.softmax(1).numpy() @ model.members[0].topics.word_distributions()
     elbo = (inputs.bags.toarray() * np.log(words)).sum(1).mean() - divergence
-    assert joint.loss(inputs, *examples).item() == pytest.approx(
+    assert joint.loss(joint(inputs), *examples).item() == pytest.approx(
         cross_entropy - 0.01 * elbo, rel=1e-4
     )
-    assert Classifier(model.members[0], model.task).eval().loss(
-        inputs, *examples
-    ).item() == pytest.approx(cross_entropy)
+    frozen = Classifier(model.members[0], model.task).eval()
+    assert frozen.loss(frozen(inputs), *examples).item() == pytest.approx(cross_entropy)
 
 
 def test_auto_wins_back_accuracy_and_keeps_the_past(drifting, linear_model):

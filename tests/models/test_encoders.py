@@ -17,6 +17,7 @@ from tadcli.learning.methods import train
 from tadcli.models.encoders import encoder_class, pretrained
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
+from tadcli.models.runtime import ensemble
 from tadcli.models.runtime.onnx_bert import OnnxBert
 from tadcli.models.settings import ALL, Settings
 from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
@@ -67,8 +68,8 @@ def test_other_architectures_run_through_transformers(kind, config, few, quick, 
 
     model = train(few, replace(quick, encoder=folder))
     model.save(tmp_path / "model")
-    again = Predictor.load(tmp_path / "model").probabilities(TEXTS)
-    assert np.array_equal(again, Predictor(model).probabilities(TEXTS))
+    again = Predictor.load(tmp_path / "model").model.predict_proba(TEXTS)
+    assert np.array_equal(again, Predictor(model).model.predict_proba(TEXTS))
 
 
 def test_bertweet_gets_its_normalisation_and_at_most_128_tokens(few, tmp_path, caplog):
@@ -83,8 +84,9 @@ def test_bertweet_gets_its_normalisation_and_at_most_128_tokens(few, tmp_path, c
     pieces = model.members[0].tokenizer.backend.convert_ids_to_tokens(ids)
     assert pieces == ["<s>", "@USER", "d@@", "o", "n't", "HTTPURL", ":bus:", "</s>"]
     assert model.members[0].tokenizer(["ha " * 300]).lengths.tolist() == [128]
+    ensemble._tell_of_cut.cache_clear()
     with caplog.at_level("INFO", "tadcli"):
-        assert np.isfinite(Predictor(model).probabilities(["ha " * 300])).all()
+        assert np.isfinite(Predictor(model).model.predict_proba(["ha " * 300])).all()
     assert "first 128 tokens" in caplog.text
 
 

@@ -65,6 +65,9 @@ def make_rows(odd):
             scores |= {field: gain, f"{field}_low": gain - 0.02, f"{field}_high": gain + 0.02}
         rows += [{"kind": "backtest", "slice": name} | scores for name in slices]
         rows.append({"kind": "backtest_summary", "slices": len(slices)} | scores)
+    point = {"kind": "operating_point", "model": odd, "label": odd, "metric": "precision", "n": 90}
+    point |= {"target": 0.9, "precision": 0.8, "recall": 0.5, "predicted_share": 0.1}
+    rows += [point | {"slice": name, "curve": [1 - i / 20 for i in range(10)]} for name in slices]
     return rows
 
 

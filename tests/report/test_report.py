@@ -189,7 +189,7 @@ def test_the_page_in_a_browser(rows_with, tmp_path):
         assert page.locator("h1").inner_text().endswith("has decayed.")
         assert page.locator(".case .post").first.text_content() == f"{HOSTILE} 😷"
         charts = [chart.bounding_box() for chart in page.locator("svg").all()]
-        assert len(charts) == 13 and all(box["height"] > 100 for box in charts)
+        assert len(charts) == 17 and all(box["height"] > 100 for box in charts)
         example = page.locator("details p").last
         assert not example.is_visible()
         page.locator("summary").click()

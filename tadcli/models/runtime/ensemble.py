@@ -1,6 +1,7 @@
 """From posts to the weighted sum of the members' logits."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -25,22 +26,20 @@ class _Runner:
         self.member = member
         self.runtime = open_runtime(member, device)
         self._head = within("head", member.weights)
-        self._told_of_cut = False
 
     def weighted_logits(self, texts: Sequence[str], exact: bool) -> np.ndarray:
         tokens = self.member.tokenizer(texts)
-        self._tell_of_cut(tokens.lengths)
+        config = self.member.card.tokenizer
+        if config.tokenizer != "ngrams" and config.max_tokens in tokens.lengths:
+            _tell_of_cut(config.max_tokens)
         encode = self.runtime.exact if exact else self.runtime.int8 or self.runtime.exact
         b = encode(tokens).astype(np.float64)  # so that the batch leaves no trace in the head
         topics = self.member.topics
         z = topics.features(topics.bags(texts)) if topics else None
         return self.member.card.weight * apply_head(self._head, b, z)
 
-    def _tell_of_cut(self, lengths: np.ndarray) -> None:
-        config = self.member.card.tokenizer
-        if self._told_of_cut or config.tokenizer == "ngrams":
-            return
-        if config.max_tokens in lengths:
-            self._told_of_cut = True
-            part = "last" if config.keeps_end else "first"
-            log.info(f"Long posts are cut to their {part} {config.max_tokens} tokens.")
+
+@cache
+def _tell_of_cut(max_tokens: int) -> None:
+    """Once, however many models read the posts."""
+    log.info(f"Long posts are cut to their first {max_tokens} tokens.")

@@ -37,9 +37,11 @@ MOST_MODELS = 4
 
 def verdict(results: Results) -> list[Finding]:
     """The most important finding comes first."""
+    targets = list(judge_operating_points(results))
     return [
-        *judge_operating_points(results),
+        *(finding for finding in targets if finding.tone == "bad"),
         *_models(results),
+        *(finding for finding in targets if finding.tone != "bad"),
         *_comparisons(results),
         *judge_shares(results),
         *advise(results),
