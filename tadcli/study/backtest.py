@@ -25,7 +25,7 @@ from tadcli.study.state import State
 BUDGETS = (100, 200)
 _HALVES_SEED = 2**32  # no user's seed, so that the halves are the same for all and unlike any split
 
-Answers = list[list[str]]  # for each seed, a label for each scored post
+AnswersBySeed = list[list[str]]  # for each seed, a label for each scored post
 
 
 def backtest(
@@ -53,7 +53,7 @@ def backtest(
     log.info(f"The backtest keeps its work in {kept.folder}, and a rerun goes on from there.")
 
     policies = _list_policies(sorted(set(budgets or BUDGETS)), random)
-    answers: dict[tuple[Policy, int], Answers] = {}
+    answers: dict[tuple[Policy, int], AnswersBySeed] = {}
     for seed in range(settings.seed, settings.seed + seeds):
         replay = Replay(periods, steps, replace(settings, seed=seed), kept)
         for step in steps:
@@ -124,7 +124,9 @@ def _count_labels(policy: Policy, step: Step, periods: list[list[Record]]) -> in
     return min(policy.budget, len(step.pool))
 
 
-def _compare(posts: list[Record], answers: Answers, baseline: Answers | None, field: str) -> Row:
+def _compare(
+    posts: list[Record], answers: AnswersBySeed, baseline: AnswersBySeed | None, field: str
+) -> Row:
     if baseline is None:
         return {}
     labels = [class_key(post["label"]) for post in posts]
@@ -133,7 +135,9 @@ def _compare(posts: list[Record], answers: Answers, baseline: Answers | None, fi
     return gain.fields(field) | macro_f1_gain.fields(field.replace("gain", "macro_f1_gain"))
 
 
-def _score(policy: Policy, posts: list[Record], answers: Answers, never: Answers) -> Row:
+def _score(
+    policy: Policy, posts: list[Record], answers: AnswersBySeed, never: AnswersBySeed
+) -> Row:
     labels = [class_key(post["label"]) for post in posts]
     accuracy, macro_f1 = np.mean([score_predictions(labels, own) for own in answers], axis=0)
     row = {"policy": policy.name, "n": len(posts), "seeds": len(answers)}
@@ -148,7 +152,7 @@ def _score_step(
     policy: Policy,
     step: Step,
     periods: list[list[Record]],
-    answers: dict[tuple[Policy, int], Answers],
+    answers: dict[tuple[Policy, int], AnswersBySeed],
 ) -> Backtest:
     never = answers[Policy("never"), step.number]
     scores = _score(policy, step.scored, answers[policy, step.number], never)
@@ -160,11 +164,11 @@ def _summarise(
     policies: list[Policy],
     steps: list[Step],
     periods: list[list[Record]],
-    answers: dict[tuple[Policy, int], Answers],
+    answers: dict[tuple[Policy, int], AnswersBySeed],
 ) -> BacktestSummary:
     """The scored posts of all periods together. A budget is also set against the one below it."""
 
-    def joined(one: Policy) -> Answers:
+    def joined(one: Policy) -> AnswersBySeed:
         by_seed = zip(*(answers[one, step.number] for step in steps), strict=True)
         return [list(chain.from_iterable(parts)) for parts in by_seed]
 

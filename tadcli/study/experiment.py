@@ -24,7 +24,7 @@ from tadcli.study.format_1 import split_as_before
 from tadcli.study.state import State, checksum
 
 if TYPE_CHECKING:
-    from tadcli.study.trial import Guesses, Trial
+    from tadcli.study.trial import Answers, Trial
 
 
 def study(
@@ -69,15 +69,15 @@ def study(
     if search:
         settings, tried = _search(posts, settings, kept)
         rows += tried
-    runs: dict[str, list[Guesses]] = {name: [] for name in RUNS if name in (*methods, "train")}
-    extras: dict[tuple[str, str, str], list[Guesses]] = {}
+    runs: dict[str, list[Answers]] = {name: [] for name in RUNS if name in (*methods, "train")}
+    extras: dict[tuple[str, str, str], list[Answers]] = {}
     random_splits = []
     for seed in range(settings.seed, settings.seed + seeds):  # one seed's models at a time
         trial = Trial(posts, scored, replace(settings, seed=seed), kept)
         for name, results in runs.items():
             results.append(trial.method(name))
-        for key, guesses in _analyses(trial, analyses):
-            extras.setdefault(key, []).append(guesses)
+        for key, answers in _analyses(trial, analyses):
+            extras.setdefault(key, []).append(answers)
         if static:
             random_splits.append(trial.static())
 
@@ -156,7 +156,7 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
 
 def _analyses(
     trial: "Trial", asked: Collection[str]
-) -> "Iterator[tuple[tuple[str, str, str], Guesses]]":
+) -> "Iterator[tuple[tuple[str, str, str], Answers]]":
     """Section 5.2 of the paper."""
     amount, correctness, freshness = (name in asked or "all" in asked for name in ANALYSES)
     if amount:
@@ -178,8 +178,8 @@ def _analyses(
 def _scores(
     scored: list[Record],
     period: Period,
-    seeds: "list[Guesses]",
-    baselines: "dict[str, list[Guesses]]",
+    seeds: "list[Answers]",
+    baselines: "dict[str, list[Answers]]",
     comparisons: int = 1,
 ) -> Row:
     """A run's scores on one slice, and its gain over each baseline on the same posts.
@@ -195,7 +195,7 @@ def _scores(
     if not chosen:
         return {}
 
-    def classes(run: "Guesses") -> list[str]:
+    def classes(run: "Answers") -> list[str]:
         return [class_key(run[number] or "") for number in chosen]
 
     labels = classes([post["label"] for post in scored])

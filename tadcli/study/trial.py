@@ -24,7 +24,7 @@ from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import Record, class_key
 from tadcli.study.state import State
 
-Guesses = list[str | None]  # None where the post is not scored
+Answers = list[str | None]  # None where the post is not scored
 
 UPPER_BOUND = Stage("Upper bound", epochs=2 / 3)
 
@@ -40,7 +40,7 @@ class Trial:
         self._times = post_times(records)
         self._history = gather(records, settings.seed, times=self._times)
 
-    def method(self, name: str) -> Guesses:
+    def method(self, name: str) -> Answers:
         """A row of Table 2."""
         baselines = {
             "train": lambda: self._base,
@@ -52,7 +52,7 @@ class Trial:
             return self._score(name, baselines[name])
         return self._score(name, lambda: self._adapt(name, self._corpus(name), share_vae=True))
 
-    def amount(self, method: str, share: float) -> Guesses:
+    def amount(self, method: str, share: float) -> Answers:
         """Figure 4: with a random share of the newer posts."""
         if share == 1:
             return self.method(method)
@@ -62,7 +62,7 @@ class Trial:
 
         return self._score_part(f"{method}-amount-{share:.2f}", method, is_drawn)
 
-    def correctness(self, right: bool) -> Guesses:
+    def correctness(self, right: bool) -> Answers:
         """Figure 5: PL with only its right, or only its wrong, pseudo-labels."""
 
         def is_chosen(post: NewerPost) -> bool:
@@ -73,7 +73,7 @@ class Trial:
 
         return self._score_part(f"pl-{'right' if right else 'wrong'}-only", "pl", is_chosen)
 
-    def freshness(self, method: str, number: int, name: str) -> Guesses:
+    def freshness(self, method: str, number: int, name: str) -> Answers:
         """Figure 6: with the newer posts of one slice."""
         return self._score(
             f"{method}-slice-{number}",
@@ -95,10 +95,10 @@ class Trial:
 
         return self.state.value(f"{self._folder}/static", tuple[list[str], list[str]], make)
 
-    def _score(self, name: str, make: Callable[[], Model], *, last_only: bool = False) -> Guesses:
+    def _score(self, name: str, make: Callable[[], Model], *, last_only: bool = False) -> Answers:
         """Only predictions are kept, so no model that saw a future label outlives its run."""
 
-        def predict() -> Guesses:
+        def predict() -> Answers:
             log.info(f"Seed {self.settings.seed}: {name}")
             model = replace(make(), device=self.settings.device)
             marks = model.seen.marks([post["text"] for post in self.scored])
@@ -111,9 +111,9 @@ class Trial:
             self._checkpoints.clear()
             return [answers.get(post["text"]) for post in self.scored]
 
-        return self.state.value(f"{self._folder}/{name}", Guesses, predict)
+        return self.state.value(f"{self._folder}/{name}", Answers, predict)
 
-    def _score_part(self, name: str, method: str, keep: Callable[[NewerPost], bool]) -> Guesses:
+    def _score_part(self, name: str, method: str, keep: Callable[[NewerPost], bool]) -> Answers:
         def make() -> Model:
             whole = self._corpus(method)
             return self._adapt(method, replace(whole, newer=list(filter(keep, whole.newer))))

@@ -5,9 +5,8 @@ import re
 import shutil
 from datetime import datetime
 
-import pandas
 from shell import jsonl, parse, sh
-from tiny import EXAMPLE_POSTS, ROOT, save_classifier
+from tiny import EXAMPLE_POSTS, ROOT
 
 from tadcli.models.model import Model
 
@@ -48,20 +47,22 @@ def test_monthly(linear_folder, tmp_path):
     assert not (november / "model").exists()
     with (november / "to-label.csv").open(encoding="utf-8-sig") as stream:
         rows = [row | {"label": gold[row["id"]]} for row in csv.DictReader(stream)]
-    write_sheet(november, rows)
+    write_sheet(november / "to-label.csv", rows)
     run("2025-11", env={"FLOOR": "0.99"}, status=3)
 
     december.mkdir()
     posts = [post for post in POSTS if post["created_at"].startswith("2025-12")]
-    write_sheet(december, [post | {"weight": len(posts) / 60} for post in posts[::2][:60]])
+    write_sheet(
+        december / "to-label.csv", [post | {"weight": len(posts) / 60} for post in posts[::2][:60]]
+    )
     assert "160 fresh labels from 2 sheets" in run("2025-12").stderr
     assert len(Model.load(december / "model").card.lineage) == 3
     page = (december / "report.html").read_text("utf-8")
     assert "2025-11" in page and "2025-12" in page and "has drifted" in page
 
 
-def write_sheet(folder, rows):
-    with (folder / "to-label.csv").open("w", encoding="utf-8", newline="") as stream:
+def write_sheet(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.DictWriter(stream, rows[0])
         writer.writeheader()
         writer.writerows(rows)
@@ -123,20 +124,13 @@ def test_the_commands_of_the_readme(tiny_bert, tmp_path):
     shutil.copytree(tiny_bert, tmp_path / "sentence-transformers/all-MiniLM-L6-v2")
     with (tmp_path / "export.csv").open("w", encoding="utf-8") as stream:
         csv.writer(stream).writerows([POSTS[0], *(post.values() for post in POSTS[:1000:4])])
-    (tmp_path / "new.jsonl").write_text(jsonl({**post, "label": None} for post in POSTS[1000::4]))
-    sh("set -e\n" + "".join(blocks), tmp_path)
-    assert len(blocks) > 1 and (tmp_path / "report.html").exists()
-
-
-def test_own_model(tmp_path):
-    save_classifier("distilbert", tmp_path / "prod")
-    (tmp_path / "history.jsonl").write_text(jsonl(POSTS[:100]))
-    (tmp_path / "new.jsonl").write_text(jsonl(post | {"label": None} for post in POSTS[-250:]))
-    command = f"{EXAMPLES}/own_model.sh prod new.jsonl history.jsonl"
-    sh(command, tmp_path)
-    labels = {post["text"]: post["label"] for post in POSTS}
-    sheet = pandas.read_csv(tmp_path / "sheet.csv")
-    sheet["label"] = sheet["text"].str.removeprefix("'").map(labels)
-    sheet.to_csv(tmp_path / "sheet.csv", index=False)
-    assert parse(sh(command, tmp_path).stdout)[0]["weighted"]
-    assert "imported-" in (tmp_path / "serving" / "README.md").read_text()
+    (tmp_path / "new.jsonl").write_text(jsonl({**post, "label": None} for post in POSTS[1000::2]))
+    *before, after = blocks
+    sh("set -e\n" + "".join(before), tmp_path)
+    gold = {post["id"]: post["label"] for post in POSTS}
+    with (tmp_path / "may.csv").open(encoding="utf-8-sig") as stream:
+        write_sheet(
+            tmp_path / "may.csv", [r | {"label": gold[r["id"]]} for r in csv.DictReader(stream)]
+        )
+    sh(f"set -e\n{after}", tmp_path)
+    assert (tmp_path / "serving/config.json").exists() and (tmp_path / "report.html").exists()
