@@ -4,8 +4,9 @@
 #
 # MODEL is the first model. Each month has its own FOLDER beside the others, with a name that sorts
 # by time, such as months/2025-05. The first run leaves FOLDER/to-label.csv. The second measures the
-# live model on it, and makes FOLDER/model, which is live from the next month on. Without labels no
-# model is made. The exit status is 3 if the labels put the live model's accuracy under FLOOR.
+# live model on it, and makes FOLDER/model, which is live from the next month on. Without enough
+# labels to judge by, no model is made.
+# The exit status is 3 if the labels put the live model's accuracy under FLOOR.
 set -euo pipefail
 shopt -s nullglob
 first=$1 history=$2 export=$3 name=$(basename "$4") months=$(dirname "$4")
