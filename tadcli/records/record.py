@@ -13,6 +13,8 @@ from tadcli.progress import log
 Record = dict[str, Any]
 Row = dict[str, Any]
 """A result, such as a score or a topic. Its `kind` says which."""
+Label = str | tuple[str, ...]
+"""One class, or the classes of a list. An empty tuple is a label too: none of the classes."""
 
 PREDICTION_FIELDS = (
     "prediction",
@@ -51,7 +53,7 @@ def clean_label(value: object) -> str | None:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, list | dict):
-        raise TadError(f"The label {value!r:.60} is not one class. Give each post a single label.")
+        raise TadError(f"{value!r:.60} names no class. A label is a name, or a list of names.")
     if isinstance(value, bool):
         return str(value).lower()
     name = " ".join(str(value).split())
@@ -60,8 +62,25 @@ def clean_label(value: object) -> str | None:
     return name or None
 
 
-def label_of(record: Record) -> str | None:
-    return clean_label(record.get("label"))
+def read_label(value: object) -> Label | None:
+    """A label value of either kind. A list gives each of its classes once, in sorted order."""
+    if not isinstance(value, list | tuple):
+        return clean_label(value)
+    names = class_names(filter(None, map(clean_label, value)))
+    return tuple(names[key] for key in sorted(names))
+
+
+def label_of(record: Record) -> Label | None:
+    return read_label(record.get("label"))
+
+
+def classes_in(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
+
+
+def is_multi_label(labels: Iterable[Label]) -> bool:
+    """Lists that never hold more than one class are an ordinary task."""
+    return any(len(classes_in(label)) > 1 for label in labels)
 
 
 def class_key(label: str) -> str:
