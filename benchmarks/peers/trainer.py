@@ -1,15 +1,17 @@
-"""Fine-tuning with the transformers Trainer, batches grouped by length, and optionally J-PV.
+"""Fine-tuning with the transformers Trainer, and optionally J-PV.
 
 Usage: trainer.py SLICED.jsonl ENCODER RATE float32|bfloat16 train|jpv > predictions.jsonl
 
-Like tadcli it shortens links and mentions, pools by the mean, keeps the best of three epochs, and
-predicts every post outside the train split.
+Like tadcli it freezes the lower half of the layers, uses no dropout, groups batches by length,
+shortens links and mentions, pools by the mean, keeps the best of three epochs, and predicts every
+post outside the train split. With lists as labels, it tunes thresholds on the validation posts.
 """
 
 import json
 import sys
 import tempfile
 from contextlib import redirect_stdout
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +31,9 @@ from tadcli.text.normalise import NORMALISATIONS
 path, name, rate, precision, method = sys.argv[1:]
 set_seed(0)
 posts = [json.loads(line) for line in Path(path).read_bytes().splitlines()]
-labels = sorted({post["label"] for post in posts if post["split"] == "train"})
+multi_label = isinstance(posts[0]["label"], list)
+learned = [post["label"] for post in posts if post["split"] == "train"]
+labels = sorted(set().union(*learned) if multi_label else set(learned))
 tokenizer = AutoTokenizer.from_pretrained(name)
 texts = [NORMALISATIONS["short"](post["text"]) for post in posts]
 ids = tokenizer(texts, truncation=True, max_length=128)["input_ids"]
@@ -38,7 +42,11 @@ ids = tokenizer(texts, truncation=True, max_length=128)["input_ids"]
 class Classifier(nn.Module):
     def __init__(self):
         super().__init__()
-        self.encoder = AutoModel.from_pretrained(name)
+        no_dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+        self.encoder = AutoModel.from_pretrained(name, add_pooling_layer=False, **no_dropout)
+        layers = self.encoder.encoder.layer
+        self.encoder.requires_grad_(False)
+        layers[len(layers) // 2 :].requires_grad_(True)
         self.text = nn.Linear(self.encoder.config.hidden_size, 256)
         self.out = nn.Linear(256, len(labels))
         self.vae = self.topics = None
@@ -53,21 +61,41 @@ class Classifier(nn.Module):
         logits = self.out(hidden.relu())
         if labels is None:
             return {"logits": logits}
-        loss = nn.functional.cross_entropy(logits, labels) + 0.01 * vae_loss
-        return {"loss": loss, "logits": logits}
+        if multi_label:
+            loss = nn.functional.binary_cross_entropy_with_logits(logits, labels)
+        else:
+            loss = nn.functional.cross_entropy(logits, labels)
+        return {"loss": loss + 0.01 * vae_loss, "logits": logits}
+
+
+def target(label):
+    return [float(name in label) for name in labels] if multi_label else labels.index(label)
 
 
 def examples(split):
     return [
-        {"input_ids": ids[i], "post": i, "labels": labels.index(post["label"])}
+        {"input_ids": ids[i], "post": i, "labels": target(post["label"])}
         for i, post in enumerate(posts)
-        if post["split"] == split and post["label"] in labels
+        if post["split"] == split and (multi_label or post["label"] in labels)
     ]
+
+
+def validate(outputs):
+    if multi_label:
+        from sklearn.metrics import average_precision_score
+
+        return {
+            "score": average_precision_score(
+                outputs.label_ids, outputs.predictions, average="micro"
+            )
+        }
+    return {"score": np.mean(outputs.predictions.argmax(1) == outputs.label_ids)}
 
 
 def fit(data, epochs, scale):
     head = [p for key, p in model.named_parameters() if not key.startswith("encoder")]
-    groups = [{"params": model.encoder.parameters()}, {"params": head, "lr": 2e-3 * scale}]
+    upper = [p for p in model.encoder.parameters() if p.requires_grad]
+    groups = [{"params": upper}, {"params": head, "lr": 2e-3 * scale}]
     arguments = TrainingArguments(
         folder,
         num_train_epochs=epochs,
@@ -81,7 +109,7 @@ def fit(data, epochs, scale):
         save_strategy="best",
         save_only_model=True,
         load_best_model_at_end=True,
-        metric_for_best_model="accuracy",
+        metric_for_best_model="score",
         disable_tqdm=True,
         report_to=[],
     )
@@ -91,7 +119,7 @@ def fit(data, epochs, scale):
         DataCollatorWithPadding(tokenizer),
         data,
         examples("val"),
-        compute_metrics=lambda p: {"accuracy": np.mean(p.predictions.argmax(1) == p.label_ids)},
+        compute_metrics=validate,
         optimizers=(torch.optim.AdamW(groups, float(rate) * scale, fused=True), None),
     )
     trainer.train()
@@ -103,7 +131,19 @@ def predict(trainer, splits):
     chosen = [i for i, post in enumerate(posts) if post["split"] in splits]
     chosen.sort(key=lambda i: len(ids[i]))
     logits = trainer.predict([{"input_ids": ids[i], "post": i} for i in chosen]).predictions
-    return dict(zip(chosen, logits.argmax(1).tolist(), strict=True))
+    return dict(zip(chosen, logits, strict=True))
+
+
+def answer(logits):
+    """For each post's logits, its label or its list of labels."""
+    if not multi_label:
+        return {i: labels[row.argmax()] for i, row in logits.items()}
+    from thresholds import tune_thresholds
+
+    val = [i for i in logits if posts[i]["split"] == "val"]
+    targets = np.array([target(posts[i]["label"]) for i in val])
+    thresholds = tune_thresholds(np.array([logits[i] for i in val]), targets)
+    return {i: list(compress(labels, row >= thresholds)) for i, row in logits.items()}
 
 
 with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
@@ -113,14 +153,14 @@ with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         from tadcli.learning.methods import train_vae
         from tadcli.models.vae import Vae
 
-        guessed = predict(trainer, ["trans"])
+        guessed = answer(predict(trainer, ["trans"]))
         topics = train_vae(posts)
         bags = topics.bags([post["text"] for post in posts])
         model.vae, model.topics = Vae(topics.weights), nn.Linear(len(topics), 256, bias=False)
         nn.init.zeros_(model.topics.weight)
-        pseudo = [{"input_ids": ids[i], "post": i, "labels": c} for i, c in guessed.items()]
+        pseudo = [{"input_ids": ids[i], "post": i, "labels": target(c)} for i, c in guessed.items()]
         trainer = fit(examples("train") + pseudo, 1, 0.2)
-    guesses = predict(trainer, ["val", "test", "trans"])
+    guesses = answer(predict(trainer, ["val", "test", "trans"]))
 
 for i, guess in sorted(guesses.items()):
-    print(json.dumps({**posts[i], "prediction": labels[guess]}))
+    print(json.dumps({**posts[i], "prediction": guess}))
