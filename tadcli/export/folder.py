@@ -93,7 +93,7 @@ def export(
         _WRITERS[to].write(draft, member, model.labels, model.offsets)
         probabilities = _run_checked(draft, to, member, model, checked)
         answers = model.decide(np.log(probabilities + 1e-30))
-        result.agreement, _ = model.task.scores(model.decide(expected), answers)
+        result.agreement = model.task.scores(model.decide(expected), answers).accuracy
         differences = probabilities - model.task.probabilities(expected)
         result.largest_difference = float(np.abs(differences).max())
         card = model_card.write_card(model, result, _WRITERS[to].USAGE)

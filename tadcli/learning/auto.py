@@ -6,8 +6,6 @@ with a probe, and the student is the supervised encoder beside a linear model on
 
 from dataclasses import replace
 
-import numpy as np
-
 from tadcli.learning.examples import Examples
 from tadcli.learning.finalise import finalise, measure_temperature
 from tadcli.learning.loop import Stage, fit
@@ -49,7 +47,7 @@ def _distil(supervised: Model, run: Run) -> list[Member]:
         teacher = ensemble_teacher(list(filter(None, teachers)), run.task)
         taught = Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
         soft += taught
-        hard += Examples.of(taught.texts, supervised.decide(np.log(taught.targets + 1e-12)))
+        hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
     encoder = fit(
         resize(supervised.members[0], run.settings, soft.texts, run.task), soft, STUDENT, run
     )

@@ -10,11 +10,20 @@ import numpy as np
 
 from tadcli.errors import TadError
 from tadcli.learning.label_checks import check_history
+from tadcli.models.model import Model
 from tadcli.models.seen import Seen
 from tadcli.progress import log
 from tadcli.records.columns import NO_TIME
 from tadcli.records.keys import post_key, post_keys, uniform
-from tadcli.records.record import Record, class_key, clean_label, label_of
+from tadcli.records.record import (
+    Label,
+    Record,
+    class_key,
+    classes_in,
+    is_multi_label,
+    label_of,
+    read_label,
+)
 from tadcli.records.splits import VAL, history_splits, split_of
 
 MIN_SAMPLE, NEWER_PER_GOLD = 2000, 3
@@ -22,7 +31,7 @@ MIN_SAMPLE, NEWER_PER_GOLD = 2000, 3
 
 class Post(NamedTuple):
     text: str
-    label: str
+    label: Label
     time: int = NO_TIME  # microseconds since 1970
     weight: float = 1
 
@@ -32,7 +41,7 @@ class NewerPost(NamedTuple):
 
     text: str
     time: int = NO_TIME
-    pseudo_label: str | None = None  # one that came with the record
+    pseudo_label: Label | None = None  # one that came with the record
     rejected: bool = False  # by a null `pseudo_label`
 
 
@@ -43,6 +52,7 @@ class Corpus:
     fresh: list[Post] = field(default_factory=list)  # labelled on a sheet
     newer: list[NewerPost] = field(default_factory=list)  # in the order of time
     test_keys: frozenset[int] = frozenset()
+    multi_label: bool = False
 
     @property
     def gold(self) -> list[Post]:
@@ -59,8 +69,21 @@ def texts_of(posts: Iterable[Post | NewerPost]) -> list[str]:
     return [post.text for post in posts]
 
 
-def labels_of(posts: Iterable[Post]) -> list[str]:
+def labels_of(posts: Iterable[Post]) -> list[Label]:
     return [post.label for post in posts]
+
+
+def classes_of(posts: Iterable[Post]) -> list[str]:
+    """Each class, once for every post that has it."""
+    return [name for post in posts for name in classes_in(post.label)]
+
+
+def split_in_task(record: Record, *, multi_label: bool) -> str:
+    """With one label a post, an empty list is no label, so its post is not one to train on."""
+    split = split_of(record)
+    if split == "train" and not multi_label and label_of(record) == ():
+        return "trans"
+    return split
 
 
 def gather(
@@ -69,12 +92,13 @@ def gather(
     *,
     times: np.ndarray | None = None,
     fresh: Sequence[Post] = (),
-    seen: Seen | None = None,
+    model: Model | None = None,
 ) -> Corpus:
     """The labelled posts, checked. `add_newer_posts` adds the others.
 
-    `times` holds each record's time, and `seen` what the model to go on from has learned.
+    `times` holds each record's time, and `model` is the one to go on from.
     """
+    seen = model.seen if model else None
     history: list[Post] = []
     marked_val: list[bool] = []
     test_keys = set()
@@ -91,14 +115,18 @@ def gather(
         raise TadError("There are no posts to learn from. Name a file, or pipe records in.")
 
     fresh = _without_test_posts(fresh, test_keys)
-    check_history(labels_of(history), labels_of(fresh), has_model=seen is not None)
+    multi_label = _find_kind(history + fresh, model)
+    if not multi_label:
+        marked_val = list(compress(marked_val, labels_of(history)))
+        history, fresh = _with_one_class(history), _with_one_class(fresh)
+    check_history(labels_of(history), labels_of(fresh), has_model=model is not None)
     keys = post_keys(texts_of(history))
     kept = ~np.isin(keys, post_keys(texts_of(fresh)))  # a fresh label corrects the history's
     history = list(compress(history, kept))
     train, val = _hold_out(history, keys[kept], np.array(marked_val, bool)[kept], seed, seen)
-    known = set(map(class_key, labels_of(train + fresh)))
-    val = [post for post in val if class_key(post.label) in known]
-    return Corpus(train, val, fresh, test_keys=frozenset(test_keys))
+    known = set(map(class_key, classes_of(train + fresh)))
+    val = [post for post in val if known.issuperset(map(class_key, classes_in(post.label)))]
+    return Corpus(train, val, fresh, test_keys=frozenset(test_keys), multi_label=multi_label)
 
 
 def add_newer_posts(
@@ -122,7 +150,8 @@ def add_newer_posts(
     total = 0
     sample: list[tuple[float, int, int, NewerPost]] = []  # a heap, whose top is the first to go
     for record, time in _with_times(records, times):
-        if split_of(record) != "trans" or (slices and record.get("slice") not in slices):
+        split = split_in_task(record, multi_label=corpus.multi_label)
+        if split != "trans" or (slices and record.get("slice") not in slices):
             continue
         slices_met.add(record.get("slice"))
         key = post_key(record["text"])
@@ -168,8 +197,27 @@ def _with_times(
 
 
 def _newer_post(record: Record, time: int) -> NewerPost:
-    label = clean_label(record.get("pseudo_label"))
+    label = read_label(record.get("pseudo_label"))
     return NewerPost(record["text"], time, label, "pseudo_label" in record and label is None)
+
+
+def _find_kind(posts: list[Post], model: Model | None) -> bool:
+    """Whether the task is multi-label. Only labels that may be learned have a say."""
+    several = is_multi_label(labels_of(posts))
+    if model is None:
+        return several
+    if several and not model.card.multi_label:
+        post = next(post for post in posts if is_multi_label([post.label]))
+        raise TadError(
+            f'The post "{post.text:.40}" has several labels, and the model gives a post one. '
+            "Keep one label a post, or leave out `model=` to train a multi-label model."
+        )
+    return model.card.multi_label
+
+
+def _with_one_class(posts: list[Post]) -> list[Post]:
+    """In an ordinary task, a list of one is that class, and an empty list is no label."""
+    return [post._replace(label=classes_in(post.label)[0]) for post in posts if post.label]
 
 
 def _without_test_posts(fresh: Sequence[Post], test_keys: set[int]) -> list[Post]:
@@ -203,7 +251,8 @@ def _draw_validation(history: list[Post], keys: np.ndarray, seed: int) -> np.nda
     drawn = history_splits(keys, seed) == VAL
     reserved = {}  # for each class a post that stays in training, if possible one not drawn
     for place in np.argsort(~drawn, kind="stable").tolist():
-        reserved[class_key(history[place].label)] = keys[place]
+        for name in classes_in(history[place].label):
+            reserved[class_key(name)] = keys[place]
     spare = ~np.isin(keys, np.array(list(reserved.values()), np.uint64))
     if not np.any(drawn & spare) and spare.any():
         return keys == keys[spare].min()

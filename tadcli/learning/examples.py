@@ -29,11 +29,8 @@ class Examples:
     def taught(cls, posts: Sequence[NewerPost], teacher: Teacher) -> "Examples":
         return cls.of(texts_of(posts), teacher(posts))
 
-    @property
-    def shares(self) -> np.ndarray:
-        """Each class's share of the targets, with a prior count of 1."""
-        counts = self.weights @ self.targets + 1
-        return counts / counts.sum()
+    def shares(self, task: Task) -> np.ndarray:
+        return task.shares(self.targets, self.weights)
 
     def __len__(self) -> int:
         return len(self.texts)

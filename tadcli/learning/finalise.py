@@ -10,16 +10,16 @@ import numpy as np
 from tadcli.learning.corpus import texts_of
 from tadcli.learning.examples import Examples
 from tadcli.learning.run import Run
-from tadcli.models.calibration import Calibration, fit_seen_temperature, fit_temperature
+from tadcli.models.calibration import Calibration, fit_calibration, fit_seen_temperature
 from tadcli.models.card import Card, Origin, Validation
 from tadcli.models.member import Member
 from tadcli.models.model import Model, make_name
 from tadcli.models.runtime.ensemble import Ensemble
 from tadcli.models.seen import Seen
+from tadcli.models.task import Task
 from tadcli.records.columns import NO_TIME, to_datetime
 from tadcli.records.times import format_time
 
-BALANCE = 0.5  # the decision rule divides each probability by its class's share to this power
 MAX_VALIDATION_POSTS = 5000
 INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
 RECHECK_DEVIATIONS = 1.25
@@ -31,12 +31,12 @@ def finalise(
 ) -> Model:
     """`supervised` is the model that these members were self-trained from, if they were."""
     name = make_name(members, method)
-    offsets = _choose_offsets(run)
-    calibration, validation = _calibrate(members, offsets, run)
+    calibration, offsets, validation = _calibrate(members, run)
     card = Card(
         name=name,
         method=method,
         labels=run.task.labels,
+        multi_label=run.task.multi_label,
         calibration=calibration,
         offsets=offsets,
         validation=validation,
@@ -55,8 +55,8 @@ def finalise(
 def measure_temperature(members: Sequence[Member], run: Run) -> float:
     """The temperature that these members would get as a model. The run needs validation posts."""
     val = run.val.sample(MAX_VALIDATION_POSTS)
-    uncalibrated = Model(Card(labels=run.task.labels), members, device=run.settings.device)
-    return fit_temperature(run.task, uncalibrated.logits(val.texts), val.targets)[0]
+    logits = _uncalibrated_logits(members, val.texts, run)
+    return fit_calibration(run.task, logits, val.targets)[0].temperature
 
 
 def validate(model: Model, run: Run) -> Validation | None:
@@ -66,48 +66,73 @@ def validate(model: Model, run: Run) -> Validation | None:
 
 
 def _score(val: Examples, decisions: np.ndarray, run: Run) -> Validation:
-    accuracy, macro_f1 = run.task.scores(val.targets, decisions)
-    return Validation(len(val), round(accuracy, 4), round(macro_f1, 4))
+    accuracy, macro_f1, micro_f1 = run.task.scores(val.targets, decisions)
+    return Validation(
+        len(val), round(accuracy, 4), round(macro_f1, 4), micro_f1 and round(micro_f1, 4)
+    )
 
 
-def _choose_offsets(run: Run) -> list[float] | None:
-    """The decision rule favours rare classes. Without the history, it stays the parent's."""
-    if run.parent and not run.corpus.train:
+def _uncalibrated_logits(
+    members: Sequence[Member], texts: list[str], run: Run, recheck_margin: float = 0.0
+) -> np.ndarray:
+    card = Card(
+        labels=run.task.labels,
+        multi_label=run.task.multi_label,
+        calibration=Calibration(recheck_margin=recheck_margin),
+    )
+    return Model(card, members, device=run.settings.device).logits(texts)
+
+
+def _choose_offsets(run: Run, val_logits: np.ndarray) -> list[float] | None:
+    """Without the posts that the task sets its decision rule on, the rule stays the parent's."""
+    needed = run.corpus.val if run.task.multi_label else run.corpus.train
+    if run.parent and not needed:
         old = run.parent.supervised.card.offsets
         return old and old + [max(old)] * (len(run.task.labels) - len(old))
-    return (-BALANCE * np.log(run.gold.shares)).astype(float).round(4).tolist()
+    offsets = run.task.choose_offsets(run.gold.shares(run.task), val_logits)
+    return offsets.astype(float).round(4).tolist()
 
 
 def _calibrate(
-    members: Sequence[Member], offsets: list[float] | None, run: Run
-) -> tuple[Calibration, Validation | None]:
-    """Without validation posts, the parent's calibration is the best that is known."""
+    members: Sequence[Member], run: Run
+) -> tuple[Calibration, list[float] | None, Validation | None]:
+    """The calibration, the decision rule's offsets, and the scores that the two reach."""
     task, val = run.task, run.val.sample(MAX_VALIDATION_POSTS)
     on_cpu = Ensemble(members, "cpu")  # wherever it was trained, a CPU may run it in int8
-    recheck_margin = _measure_recheck_margin(on_cpu, (val.texts or run.corpus.texts)[:INT8_SAMPLE])
+    sample = (val.texts or run.corpus.texts)[:INT8_SAMPLE]
+    recheck_margin = _measure_recheck_margin(on_cpu, sample, task)
+    logits = _uncalibrated_logits(members, val.texts, run, recheck_margin)
     if run.parent and not val:
-        inherited = run.parent.supervised.card.calibration
-        return Calibration(inherited.temperature, 1.0, inherited.threshold, recheck_margin), None
+        calibration = _inherit_calibration(run.parent, task, recheck_margin)
+        return calibration, _choose_offsets(run, logits), None
 
-    card = Card(labels=task.labels, calibration=Calibration(recheck_margin=recheck_margin))
-    uncalibrated = Model(card, members, device=run.settings.device)
-    logits = uncalibrated.logits(val.texts)
-    temperature, _ = fit_temperature(task, logits, val.targets)
-    decisions = task.decide(logits / temperature + (offsets or 0))
+    scaling, _ = fit_calibration(task, logits, val.targets)
+    logits = scaling.apply(logits)
+    offsets = _choose_offsets(run, logits)
+    decisions = task.decide(logits + (offsets or 0))
     validation = _score(val, decisions, run)
-    confidence = task.confidence(task.probabilities(logits / temperature), decisions)
+    confidence = task.confidence(task.probabilities(logits), decisions)
     threshold = float(np.quantile(confidence, 1 - validation.accuracy))
-    return Calibration(temperature, 1.0, threshold, recheck_margin), validation
+    calibration = Calibration(scaling.temperature, 1.0, threshold, recheck_margin, scaling.biases)
+    return calibration, offsets, validation
 
 
-def _measure_recheck_margin(ensemble: Ensemble, texts: list[str]) -> float:
-    """From how far int8 arithmetic typically moves the best class's lead over the next."""
+def _inherit_calibration(parent: Model, task: Task, recheck_margin: float) -> Calibration:
+    """Without validation posts, the parent's calibration is the best that is known."""
+    old = parent.supervised.card.calibration
+    biases = old.biases
+    if biases:
+        biases = biases + [float(np.mean(biases))] * (len(task.labels) - len(biases))
+    return Calibration(old.temperature, 1.0, old.threshold, recheck_margin, biases)
+
+
+def _measure_recheck_margin(ensemble: Ensemble, texts: list[str], task: Task) -> float:
+    """From how far int8 arithmetic typically moves a post's margin."""
     if not ensemble.has_int8:
         return 0.0
     exact = ensemble.logits(texts, exact=True)
-    errors = ensemble.logits(texts, exact=False) - exact
-    top_two = np.take_along_axis(errors, np.argsort(exact, axis=1)[:, -2:], axis=1)
-    return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(np.diff(top_two) ** 2)))
+    errors = task.margin_errors(exact, ensemble.logits(texts, exact=False) - exact)
+    return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(errors**2)))
 
 
 def _temper_self_trained(model: Model, supervised: Model, texts: list[str]) -> Model:

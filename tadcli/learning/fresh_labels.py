@@ -23,7 +23,7 @@ def fresh_posts(rows: Sequence[Record], times: np.ndarray) -> list[Post]:
     posts = []
     for row in labelled_rows(dated).values():
         weight = 1 + (NEWEST_WEIGHT - 1) / 2 ** ages[_sheet_of(row)]
-        posts.append(Post(row["text"], label_of(row) or "", row["time"], weight))
+        posts.append(Post(row["text"], label_of(row) or (), row["time"], weight))
     return posts
 
 

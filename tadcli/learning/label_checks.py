@@ -10,7 +10,15 @@ from tadcli.models.card import IMPORTED
 from tadcli.models.label_map import describe_mismatch, match_numbers
 from tadcli.models.model import Model
 from tadcli.progress import log
-from tadcli.records.record import LabelMerger, Record, class_key, class_names, label_of
+from tadcli.records.record import (
+    Label,
+    LabelMerger,
+    Record,
+    class_key,
+    class_names,
+    classes_in,
+    label_of,
+)
 
 MIN_POSTS = 10
 MAX_CLASSES = 1000
@@ -18,7 +26,7 @@ RARE_POSTS = 3
 NEAR_MISS = 0.75  # the similarity of "spma" to "spam"
 
 
-def check_history(history: Sequence[str], fresh: Sequence[str], *, has_model: bool) -> None:
+def check_history(history: Sequence[Label], fresh: Sequence[Label], *, has_model: bool) -> None:
     """Refuse labels that no classifier can be trained on. A trained model needs none."""
     if len(history) < MIN_POSTS and not has_model:
         raise TadError(
@@ -28,13 +36,14 @@ def check_history(history: Sequence[str], fresh: Sequence[str], *, has_model: bo
         )
     labels = [*history, *fresh]
     merger = LabelMerger()
-    sizes = Counter(map(merger.name, labels))
+    sizes = Counter(merger.name(name) for label in labels for name in classes_in(label))
     if len(sizes) == 1 and not has_model:
         raise TadError(
             f"Every training post has the label {labels[0]!r}, and a classifier needs two classes. "
             "Add posts of another class, or slice them at a later cut."
         )
-    if len(sizes) > MAX_CLASSES or len(sizes) == len(labels) >= MIN_POSTS:
+    none_repeats = len(sizes) == sizes.total() >= MIN_POSTS
+    if len(sizes) > MAX_CLASSES or none_repeats:
         raise TadError(
             f"The {len(labels):,} training posts have {len(sizes):,} different labels. At most "
             f'{MAX_CLASSES:,} may differ, and some must repeat. Check that "label" holds a class.'
@@ -51,8 +60,8 @@ def check_sheets(
     """Refuse a label that nearly spells a class, and announce each new class."""
     known = class_names(classes)
     allowed = set(map(class_key, new_classes))
-    labelled = [(label, row) for row in rows if (label := label_of(row))]
-    if not labelled:
+    labelled = [(name, row) for row in rows for name in classes_in(label_of(row) or ())]
+    if all(label_of(row) is None for row in rows):
         raise TadError("The sheets given as `labels=` have no labels. Fill in the label column.")
     counts = Counter(class_key(label) for label, _ in labelled)
     for key, count in counts.most_common():

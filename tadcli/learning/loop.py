@@ -13,11 +13,12 @@ from tadcli.errors import TadError
 from tadcli.learning import parallel
 from tadcli.learning.batches import drop_tokens, shuffled_batches
 from tadcli.learning.examples import Examples
+from tadcli.learning.members import start_new_classes
 from tadcli.learning.optimiser import AdamW
 from tadcli.learning.recipe import recipe_checksum
 from tadcli.learning.run import Run
 from tadcli.learning.vae_training import name_topics
-from tadcli.models.calibration import fit_temperature
+from tadcli.models.calibration import fit_calibration
 from tadcli.models.classifier import Classifier, Inputs
 from tadcli.models.device import advice_on_memory, choose_device, mixed_precision
 from tadcli.models.encoders.base import Hyperparameters, weights_of
@@ -51,6 +52,7 @@ class Stage:
 
 def fit(member: Member, examples: Examples, stage: Stage, run: Run) -> Member:
     """The member after the epoch that did best on validation, or without any, after the last."""
+    member = start_new_classes(member, run.task.initial_biases(examples.shares(run.task)))
     with advice_on_memory(_MEMORY_ADVICE):
         trainer = _Trainer(member, examples, stage, run)
         first_epoch = trainer.resume()
@@ -169,7 +171,7 @@ class _Trainer:
 
     @torch.no_grad()
     def _validation_loss(self, epoch: int) -> float:
-        """The loss after temperature scaling. It ranks epochs as accuracy does, with less noise."""
+        """The loss after calibration. It ranks epochs as accuracy does, with less noise."""
         self.classifier.eval()
         batches = self.val_inputs.tokens.by_length(32)
         outputs = [self.classifier(self.val_inputs.take(posts))[0] for posts in batches]
@@ -179,12 +181,13 @@ class _Trainer:
         task, targets = self.run.task, self.run.val.targets[np.concatenate(batches)]
         if time.monotonic() - self.last_report > REPORT_SECONDS:
             self.last_report = time.monotonic()
-            accuracy, macro_f1 = task.scores(targets, task.decide(logits))
+            accuracy, macro_f1, micro_f1 = task.scores(targets, task.decide(logits))
+            main = f"accuracy {accuracy:.1%}" if micro_f1 is None else f"micro-F1 {micro_f1:.1%}"
             log.info(
                 f"{self.stage.name}, epoch {epoch + 1} of {self.hyperparameters.epochs}: "
-                f"validation accuracy {accuracy:.1%}, macro-F1 {macro_f1:.1%}."
+                f"validation {main}, macro-F1 {macro_f1:.1%}."
             )
-        return fit_temperature(task, logits, targets)[1]
+        return fit_calibration(task, logits, targets)[1]
 
     def _prepare_inputs(self, texts: list[str]) -> Inputs:
         """Where it pays, the frozen layers run once here instead of once an epoch."""

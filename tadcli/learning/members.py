@@ -51,6 +51,16 @@ def resize(member: Member, settings: Settings, texts: Sequence[str], task: Task)
     return replace(member, tokenizer=tokenizer, weights=weights)
 
 
+def start_new_classes(member: Member, biases: np.ndarray) -> Member:
+    """The member with these biases for the classes that it has not been trained on."""
+    own = member.weights["head.bias"]
+    is_new = own == 0
+    if member.card.architecture == "sequence_classifier":  # some are trained without a bias
+        is_new &= ~member.weights["head.out"].any(axis=1)
+    started = np.where(is_new, biases, own).astype(np.float32)
+    return replace(member, weights=member.weights | {"head.bias": started})
+
+
 def add_topics(member: Member, topics: TopicModel) -> Member:
     """The member with these topic features in place of any others. They start without effect."""
     rows = len(member.weights.get("head.text", member.weights["head.bias"]))

@@ -10,8 +10,8 @@ from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.corpus import (
     Corpus,
     add_newer_posts,
+    classes_of,
     gather,
-    labels_of,
     sample_size,
     unlabelled_texts,
 )
@@ -88,11 +88,11 @@ def adapt(
     rows = [] if labels is None else restore_texts(list(labels), records)
     fresh = fresh_posts(rows, post_times(rows, day_first))
     seen = model.seen if model else None
-    corpus = gather(records, settings.seed, times=times, fresh=fresh, seen=seen)
+    corpus = gather(records, settings.seed, times=times, fresh=fresh, model=model)
     if model:
-        model = match_labels(reset_operating_point(model), labels_of(corpus.gold), new_classes)
+        model = match_labels(reset_operating_point(model), classes_of(corpus.gold), new_classes)
     if labels is not None:
-        classes = [*(model.labels if model else ()), *labels_of(corpus.train)]
+        classes = [*(model.labels if model else ()), *classes_of(corpus.train)]
         check_sheets(rows, classes, new_classes)
     limit = max_trans or newer_post_limit(method, corpus, settings)
     corpus = add_newer_posts(

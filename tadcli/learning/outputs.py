@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from tadcli.learning.corpus import split_in_task
 from tadcli.models.predictor import Predictor, without_prediction
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.jsonl import batched
@@ -19,16 +20,23 @@ def with_predictions(
     A post that a sheet has labelled joins that split. Given sheets, the records are read twice.
     """
     fresh = labelled_rows(restore_texts(sheet_rows, records)) if sheet_rows else {}
+    multi_label = predictor.model.card.multi_label
+
+    def is_wanted(record: Record) -> bool:
+        return split_in_task(record, multi_label=multi_label) != "train"
+
     for batch in batched(records, 512):
         cleared = [_clear(record, fresh) for record in batch]
-        yield predictor.annotate_where(cleared, lambda record: split_of(record) != "train")
+        yield predictor.annotate_where(cleared, is_wanted)
 
 
 def _clear(record: Record, fresh: dict[int, Record]) -> Record:
     record = without_prediction(record)
     row = fresh.get(post_key(record["text"])) if fresh else None
     if row and split_of(record) != "test":
-        record = record | {"label": label_of(row), "split": "train"}
+        label = label_of(row)
+        value = list(label) if isinstance(label, tuple) else label
+        record = record | {"label": value, "split": "train"}
         record.pop("pseudo_label", None)
     return record
 

@@ -20,7 +20,7 @@ from tadcli.learning.examples import Examples
 from tadcli.learning.members import new_member
 from tadcli.learning.run import Run
 from tadcli.learning.teachers import Teacher, in_batches
-from tadcli.models.calibration import fit_temperature
+from tadcli.models.calibration import fit_calibration
 from tadcli.models.member import Member
 from tadcli.models.model import Model
 from tadcli.models.runtime import open_runtime
@@ -53,11 +53,11 @@ def probe_teacher(run: Run, supervised: Model) -> Teacher | None:
         held = np.arange(len(gold)) % 5 == 0
         partial = _fit_ridge(x[~held], gold.take(np.flatnonzero(~held)))
         scores, targets = partial.predict(x[held]), gold.targets[held]
-    temperature, _ = fit_temperature(run.task, SCORE_SCALE * scores, targets)
+    calibration, _ = fit_calibration(run.task, SCORE_SCALE * scores, targets)
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
         scores = ridge.predict(features(texts_of(posts))).astype(np.float64)
-        return run.task.probabilities(SCORE_SCALE * scores / temperature)
+        return run.task.probabilities(calibration.apply(SCORE_SCALE * scores))
 
     return teach
 

@@ -13,7 +13,7 @@ from tadcli.progress import log
 
 SAMPLE = 300  # newer posts
 CLASSES_SHOWN = 6
-LEAST_FALL = 0.03  # in validation accuracy. With n posts it must also pass 1 / sqrt(n)
+LEAST_FALL = 0.03  # in the main validation score. With n posts it must also pass 1 / sqrt(n)
 COMMON, LOST = 0.1, 0.01  # a class's share of the predictions
 LEAST_POSTS = 100  # fewer cannot show that a class is lost
 
@@ -55,8 +55,10 @@ def keep_safer(summaries: tuple[Summary, Summary], run: Run) -> Model:
 
 def _find_fault(before: Summary, after: Summary, run: Run) -> str | None:
     if before.validation and after.validation:
-        fall = before.validation.accuracy - after.validation.accuracy
+        fall = before.validation.main_score - after.validation.main_score
         if fall > max(LEAST_FALL, len(run.val) ** -0.5):
+            if run.task.multi_label:
+                return f"loses {100 * fall:.0f} points of micro-F1 on validation posts"
             return f"is {100 * fall:.0f} points less accurate on validation posts"
     if len(run.corpus.newer) >= LEAST_POSTS:
         for label, old, new in zip(run.task.labels, before.shares, after.shares, strict=True):

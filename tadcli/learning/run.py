@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from tadcli.learning.checkpoints import Checkpoints
-from tadcli.learning.corpus import Corpus, NewerPost, labels_of
+from tadcli.learning.corpus import Corpus, NewerPost, classes_of
 from tadcli.learning.examples import Examples
 from tadcli.learning.teachers import check_given_labels
 from tadcli.models.card import SheetCard
 from tadcli.models.model import Model
+from tadcli.models.multi_label import make_task
 from tadcli.models.settings import Settings
 from tadcli.models.task import Task
 from tadcli.models.topic_model import TopicModel
@@ -33,8 +34,10 @@ class Run:
     @cached_property
     def task(self) -> Task:
         """The parent's classes, then the corpus's others in the order of the alphabet."""
-        names = sorted(class_names(labels_of(self.corpus.gold)).values())
-        return self.parent.task.with_labels(names) if self.parent else Task(names)
+        names = sorted(class_names(classes_of(self.corpus.gold)).values())
+        if self.parent:
+            return self.parent.task.with_labels(names)
+        return make_task(names, multi_label=self.corpus.multi_label)
 
     @cached_property
     def gold(self) -> Examples:

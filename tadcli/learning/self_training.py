@@ -29,7 +29,7 @@ _LEARNED = ("encoder.weight", "head.bias")
 def self_train_linear(supervised: Model, run: Run) -> Member:
     """Given pseudo-labels that earn some trust are learned in place of the model's own."""
     teacher = model_teacher(supervised)
-    given = [post for post in run.newer if post.pseudo_label]
+    given = [post for post in run.newer if post.pseudo_label is not None]
     if given and trust_given_labels(given, teacher(given), run.task) >= LEAST_TRUST:
         examples = run.gold + Examples.taught(given, weigh_given_labels(teacher, run.task))
         start = resize(supervised.members[0], run.settings, examples.texts, run.task)
@@ -43,7 +43,7 @@ def self_train_linear(supervised: Model, run: Run) -> Member:
     student, examples = supervised.members[0], run.gold
     for chunk in filter(len, np.array_split(np.array(texts, object), CHUNKS)):
         logits = Ensemble([student], "cpu").logits(chunk.tolist(), exact=True)
-        logits /= supervised.card.calibration.temperature
+        logits = supervised.card.calibration.apply(logits)
         examples += _take_likeliest(chunk.tolist(), logits, supervised, run, weight)
         student = _fit_anew(start, examples, run)
     return _interpolate(student, start) if texts else student
@@ -55,10 +55,11 @@ def _take_likeliest(
     """The posts that are likeliest for their answer. Each class has a quota, by its gold share."""
     probabilities, answers = run.task.probabilities(logits), supervised.decide(logits)
     chosen = []
-    for number, share in enumerate(run.gold.shares):
+    for number, share in enumerate(run.gold.shares(run.task)):
         quota = round(KEPT * share * len(texts))
         likeliest = np.argsort(-probabilities[:, number], kind="stable")[:quota]
         chosen += [place for place in likeliest.tolist() if answers[place, number]]
+    chosen = list(dict.fromkeys(chosen))
     return Examples.of([texts[place] for place in chosen], answers[chosen], weight)
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from tadcli.learning.corpus import NewerPost, texts_of
 from tadcli.models.model import Model
-from tadcli.models.task import Task
+from tadcli.models.task import SMALLEST, Task
 from tadcli.progress import log, track
+from tadcli.records.record import classes_in
 
 Teacher = Callable[[Sequence[NewerPost]], np.ndarray]  # to (posts, classes)
 
 PROGRESS_POSTS = 512
 MOST_TRUST = 0.75  # in labels from elsewhere
-_SMALLEST = 1e-12
 
 
 def in_batches(
@@ -39,10 +39,10 @@ def decision_teacher(model: Model) -> Teacher:
 
 
 def ensemble_teacher(teachers: Sequence[Teacher], task: Task) -> Teacher:
-    """The geometric mean of the teachers' probabilities."""
+    """The mean of the teachers' logits."""
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
-        logits = [np.log(teacher(posts) + _SMALLEST) for teacher in teachers]
+        logits = [task.logits(teacher(posts)) for teacher in teachers]
         return task.probabilities(np.mean(logits, axis=0))
 
     return teach
@@ -53,7 +53,7 @@ def prefer_given_labels(teacher: Teacher, task: Task) -> Teacher:
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
         probabilities = _given_targets(posts, task)
-        others = np.flatnonzero(~probabilities.any(axis=1)).tolist()
+        others = [place for place, post in enumerate(posts) if post.pseudo_label is None]
         if others:
             probabilities[others] = teacher([posts[place] for place in others])
         return probabilities
@@ -70,16 +70,13 @@ def weigh_given_labels(teacher: Teacher, task: Task) -> Teacher:
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
         probabilities = teacher(posts)
-        places = [place for place, post in enumerate(posts) if post.pseudo_label]
+        places = [place for place, post in enumerate(posts) if post.pseudo_label is not None]
         if not places:
             return probabilities
         labelled, prior = [posts[place] for place in places], probabilities[places]
         trust = trust_given_labels(labelled, prior, task)
         log.info(f"The {len(places):,} given pseudo-labels get a trust of {trust:.0%}.")
-        given = _given_targets(labelled, task)
-        by_chance = given @ given.mean(axis=0)
-        posterior = prior * (trust * given + (1 - trust) * by_chance[:, None])
-        probabilities[places] = posterior / posterior.sum(axis=1, keepdims=True)
+        probabilities[places] = task.posterior(prior, _given_targets(labelled, task), trust)
         return probabilities
 
     return teach
@@ -91,20 +88,20 @@ def trust_given_labels(posts: Sequence[NewerPost], probabilities: np.ndarray, ta
     Labels that are random, constant or mixed up have none.
     """
     centred = probabilities - probabilities.mean(axis=0)
-    slope = np.sum(centred * _given_targets(posts, task)) / (np.sum(centred**2) + _SMALLEST)
+    slope = np.sum(centred * _given_targets(posts, task)) / (np.sum(centred**2) + SMALLEST)
     return MOST_TRUST * float(np.clip(slope, 0, 1))
 
 
 def check_given_labels(posts: Sequence[NewerPost], task: Task) -> list[NewerPost]:
-    """The posts that are not rejected. A `pseudo_label` that names no class is removed."""
-    labels = {post.pseudo_label for post in posts if post.pseudo_label}
-    strange = sorted(label for label in labels if not task.knows(label))
+    """The posts that are not rejected. A `pseudo_label` that the task cannot give is removed."""
+    labels = {post.pseudo_label for post in posts if post.pseudo_label is not None}
+    usable = set(filter(task.knows, labels))
+    strange = sorted(", ".join(classes_in(label)) for label in labels - usable if label)
     if strange:
         log.warning(
             f'Some pseudo-labels name no class, such as "{strange[0]:.40}". '
             "The model labels those posts itself."
         )
-    usable = labels - set(strange)
     return [
         post if post.pseudo_label in usable else post._replace(pseudo_label=None)
         for post in posts
@@ -114,7 +111,4 @@ def check_given_labels(posts: Sequence[NewerPost], task: Task) -> list[NewerPost
 
 def _given_targets(posts: Sequence[NewerPost], task: Task) -> np.ndarray:
     """All zero for a post without a `pseudo_label`."""
-    given = {place: post.pseudo_label for place, post in enumerate(posts) if post.pseudo_label}
-    targets = np.zeros((len(posts), len(task.labels)))
-    targets[list(given)] = task.targets(list(given.values()))
-    return targets
+    return task.targets([post.pseudo_label or () for post in posts]).astype(np.float64)

@@ -13,13 +13,19 @@ class Validation(msgspec.Struct, frozen=True):
     posts: int | None  # format 1 kept only the accuracy
     accuracy: float
     macro_f1: float | None
+    micro_f1: float | None = None  # of a multi-label model
+
+    @property
+    def main_score(self) -> float:
+        """The score by which models are compared."""
+        return self.accuracy if self.micro_f1 is None else self.micro_f1
 
     def __str__(self) -> str:
+        name = "accuracy" if self.micro_f1 is None else "micro-F1"
+        main = f"{name} {self.main_score:.1%}"
         if self.macro_f1 is None:
-            return f"accuracy {self.accuracy:.1%}"
-        return (
-            f"accuracy {self.accuracy:.1%}, macro-F1 {self.macro_f1:.1%}, on {self.posts:,} posts"
-        )
+            return main
+        return f"{main}, macro-F1 {self.macro_f1:.1%}, on {self.posts:,} posts"
 
 
 class SheetCard(msgspec.Struct, frozen=True):
@@ -60,6 +66,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     name: str = ""
     method: str = "train"
     labels: list[str]
+    multi_label: bool = False  # a post may have any number of the classes
     calibration: Calibration = Calibration()
     offsets: list[float] | None = None  # the decision rule adds these to the calibrated logits
     operating_point: OperatingPoint | None = None

@@ -40,6 +40,10 @@ def read_labels(name: str, config: dict[str, Any]) -> list[str]:
     return labels
 
 
+def is_multi_label(config: dict[str, Any]) -> bool:
+    return config.get("problem_type") == "multi_label_classification"
+
+
 def _refuse_unfit(name: str, folder: Path, config: dict[str, Any]) -> None:
     if "AutoModelForSequenceClassification" in config.get("auto_map", {}):
         raise TadError(f"{name} needs its own code, which tadcli never runs. {_USE_ITS_LOG}")
@@ -50,12 +54,10 @@ def _refuse_unfit(name: str, folder: Path, config: dict[str, Any]) -> None:
             "To train a classifier on it, give it as `encoder=`."
         )
     outputs = config.get("num_labels") or len(config.get("id2label", ()))
-    if config.get("problem_type") == "regression" or outputs == 1:
+    if config.get("problem_type") == "regression" or (outputs == 1 and not is_multi_label(config)):
         raise TadError(
             f"{name} has a regression head: it gives a score, not a class. {_USE_ITS_LOG}"
         )
-    if config.get("problem_type") == "multi_label_classification":
-        raise TadError(f"{name} gives a post several labels, and tadcli's models give one.")
     if config.get("quantization_config"):
         raise TadError(f"{name} is quantised. Give the model that it was made from.")
     if any(folder.glob("pytorch_model*.bin")) and not any(folder.glob("model*.safetensors")):

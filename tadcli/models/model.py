@@ -20,10 +20,11 @@ from tadcli.models.card import IMPORTED, Card, OperatingPoint, Origin
 from tadcli.models.encoders import BUILT_IN, PRETRAINED
 from tadcli.models.label_map import LabelMap, rename
 from tadcli.models.member import Member
+from tadcli.models.multi_label import make_task
 from tadcli.models.runtime.ensemble import Ensemble
 from tadcli.models.seen import Mark, Seen
 from tadcli.models.store import Files, nested, within
-from tadcli.models.task import Task
+from tadcli.models.task import Answer, Task
 
 BATCH_POSTS = 2048
 OFFSETS_FIELD = "tadcli_decision_offsets"  # of config.json, for an export whose logits hold them
@@ -53,7 +54,7 @@ class Model:
 
     @property
     def task(self) -> Task:
-        return Task(self.card.labels)
+        return make_task(self.card.labels, multi_label=self.card.multi_label)
 
     @property
     def encoder(self) -> str:
@@ -106,8 +107,8 @@ class Model:
         changed = self.with_card(name=name, operating_point=point, lineage=lineage)
         return replace(changed, folder=None)
 
-    def predict(self, texts: Iterable[str]) -> list[str]:
-        """The label of each text."""
+    def predict(self, texts: Iterable[str]) -> list[Answer]:
+        """The label of each text. A multi-label model gives a list for each, which may be empty."""
         return self.task.names(self.decide(self.logits(_as_texts(texts))))
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
@@ -116,7 +117,7 @@ class Model:
         return self.probabilities(self.logits(texts), self.seen.marks(texts))
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        """The members' logits, summed and divided by the temperature."""
+        """The members' logits, summed and calibrated."""
         logits = np.zeros((len(texts), len(self.labels)))
         for start in range(0, len(texts), BATCH_POSTS):
             batch = slice(start, start + BATCH_POSTS)
@@ -148,16 +149,17 @@ class Model:
     def _batch_logits(self, texts: Sequence[str]) -> np.ndarray:
         calibration = self.card.calibration
         if self.exact or calibration.recheck_margin is None:
-            return self._ensemble.logits(texts, exact=True) / calibration.temperature
+            return calibration.apply(self._ensemble.logits(texts, exact=True))
         logits = self._ensemble.logits(texts, exact=False)
         if self._ensemble.has_int8:
-            margins = self.task.margins(logits + calibration.temperature * self.offsets)
+            shifts = self.offsets + (calibration.biases or 0)
+            margins = self.task.margins(logits + calibration.temperature * shifts)
             close = np.flatnonzero(margins < calibration.recheck_margin)
             if len(close):
                 logits[close] = self._ensemble.logits(
                     [texts[i] for i in close.tolist()], exact=True
                 )
-        return logits / calibration.temperature
+        return calibration.apply(logits)
 
     def files(self) -> Files:
         files = {"seen.safetensors": self.seen.to_bytes()}
@@ -210,6 +212,7 @@ class Model:
             name=own_name,
             method=IMPORTED,
             labels=hub.read_labels(name, config),
+            multi_label=hub.is_multi_label(config),
             calibration=Calibration(recheck_margin=None),
             offsets=offsets,
             lineage=[Origin(own_name, IMPORTED)],

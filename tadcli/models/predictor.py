@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 from tadcli.models.card import IMPORTED
@@ -105,7 +105,9 @@ class Predictor:
 
     def _compare_labels(self, records: list[Record]) -> None:
         """Predictions under other names than the gold labels' would all be scored as wrong."""
-        gold = [record.get("label") for record in records]
+        values = [record.get("label") for record in records]
+        listed = [value if isinstance(value, list) else [value] for value in values]
+        gold = chain.from_iterable(listed)
         names = [clean_label(label) for label in gold if isinstance(label, str | int | float)]
         self._compared_labels = any(names)
         if advice := describe_mismatch(self.model.labels, filter(None, names)):

@@ -1,15 +1,27 @@
 """The task: how labels become targets, and how logits become probabilities and decisions."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from tadcli.records.record import class_key, class_names
+from tadcli.records.record import Label, class_key, class_names, classes_in
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+Answer = str | list[str]
+"""A prediction: one class, or in a multi-label task a list of them."""
+
+BALANCE = 0.5  # the decision rule divides each probability by its class's share to this power
+SMALLEST = 1e-12
+
+
+class Scores(NamedTuple):
+    accuracy: float
+    macro_f1: float
+    micro_f1: float | None  # with one label a post, it would only repeat the accuracy
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -19,26 +31,46 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Task:
-    """One label a post. Targets, logits and probabilities are all (posts, classes)."""
+    """One label a post. Targets, logits and probabilities are all (posts, classes).
+
+    `MultiLabelTask` is the other kind.
+    """
 
     labels: list[str]
+    multi_label: ClassVar[bool] = False
 
     def with_labels(self, labels: Iterable[str]) -> "Task":
         """The task with any new classes added at its end, so that the old keep their places."""
-        return Task(list(class_names([*self.labels, *labels]).values()))
+        return replace(self, labels=list(class_names([*self.labels, *labels]).values()))
 
-    def knows(self, label: str) -> bool:
-        return class_key(label) in map(class_key, self.labels)
+    def knows(self, label: Label) -> bool:
+        """Whether the label is one that this task can answer with."""
+        names = classes_in(label)
+        if len(names) != 1 and not self.multi_label:
+            return False
+        return all(class_key(name) in map(class_key, self.labels) for name in names)
 
-    def targets(self, labels: Sequence[str]) -> np.ndarray:
+    def targets(self, labels: Sequence[Label]) -> np.ndarray:
         places = {class_key(name): place for place, name in enumerate(self.labels)}
-        classes = np.array([places[class_key(label)] for label in labels], np.int64)
-        return self.one_hot(classes)
+        targets = np.zeros((len(labels), len(self.labels)), np.float32)
+        for post, label in enumerate(labels):
+            for name in classes_in(label):
+                targets[post, places[class_key(name)]] = 1
+        return targets
 
     def one_hot(self, classes: np.ndarray) -> np.ndarray:
         targets = np.zeros((len(classes), len(self.labels)), np.float32)
         targets[np.arange(len(classes)), classes] = 1
         return targets
+
+    def shares(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The share of the posts that have each class, with a prior count of 1."""
+        counts = weights @ targets + 1
+        return counts / counts.sum()
+
+    def initial_biases(self, shares: np.ndarray) -> np.ndarray:
+        """The logits of classes with these shares, before any training."""
+        return np.zeros(len(shares))
 
     def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
         """Eq. 6 for each post: the cross-entropy with its targets, which may be soft."""
@@ -52,11 +84,28 @@ class Task:
         """The softmax of Eq. 1."""
         return softmax(logits)
 
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        """Undo `probabilities`."""
+        return np.log(probabilities + SMALLEST)
+
+    def posterior(self, prior: np.ndarray, given: np.ndarray, trust: float) -> np.ndarray:
+        """Bayes' rule, for targets that are right with probability `trust`, or else random."""
+        by_chance = given @ given.mean(axis=0)
+        posterior = prior * (trust * given + (1 - trust) * by_chance[:, None])
+        return posterior / posterior.sum(axis=1, keepdims=True)
+
+    def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """What the decision rule adds to the calibrated logits. It favours rare classes.
+
+        `shares` are those of the gold labels, and `logits` those of the validation posts.
+        """
+        return -BALANCE * np.log(shares)
+
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """Each post's answer, in the form of targets."""
         return self.one_hot(logits.argmax(axis=1))
 
-    def names(self, decisions: np.ndarray) -> list[str]:
+    def names(self, decisions: np.ndarray) -> list[Answer]:
         """Undo `targets`."""
         return [self.labels[place] for place in decisions.argmax(axis=1).tolist()]
 
@@ -69,10 +118,15 @@ class Task:
         top = np.partition(logits, -2, axis=1)
         return top[:, -1] - top[:, -2]
 
-    def scores(self, targets: np.ndarray, decisions: np.ndarray) -> tuple[float, float]:
-        """Accuracy and macro-F1."""
+    def margin_errors(self, logits: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """How far these errors in the logits move each post's leading class."""
+        return np.diff(np.take_along_axis(errors, np.argsort(logits, axis=1)[:, -2:], axis=1))
+
+    def scores(self, targets: np.ndarray, decisions: np.ndarray) -> Scores:
         accuracy = np.all(targets == decisions, axis=1).mean()
         right = (targets * decisions).sum(axis=0)
         mentions = (targets + decisions).sum(axis=0)
         present = mentions > 0
-        return float(accuracy), float(np.mean(2 * right[present] / mentions[present]))
+        macro_f1 = np.mean(2 * right[present] / mentions[present]) if present.any() else 0
+        micro_f1 = float(2 * right.sum() / max(mentions.sum(), 1)) if self.multi_label else None
+        return Scores(float(accuracy), float(macro_f1), micro_f1)
