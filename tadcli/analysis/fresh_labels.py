@@ -12,7 +12,7 @@ from tadcli.analysis.periods import ENOUGH_POSTS, WHOLE_SPAN, Period, count_by_p
 from tadcli.analysis.posts import NO_ID, Posts, hash_ids
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.columns import Classes
+from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.record import Record, label_of
 from tadcli.records.sheets import labelled_rows, restore_texts

@@ -10,7 +10,8 @@ import numpy as np
 
 from tadcli.errors import InputError, TadError
 from tadcli.progress import log
-from tadcli.records.columns import DAY, NO_TIME, Batch, Codes, Columns, Fields, Scalar
+from tadcli.records.codes import Codes
+from tadcli.records.columns import DAY, NO_TIME, Batch, Columns, Fields, Scalar
 from tadcli.records.record import Record, class_key, slice_order
 
 UNITS = ("day", "week", "month", "quarter", "year")

@@ -23,7 +23,8 @@ from tadcli.analysis.posts import (
 )
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.columns import Batch, Classes, Codes, Columns, Scalar
+from tadcli.records.codes import Classes, Codes
+from tadcli.records.columns import Batch, Columns, Scalar
 from tadcli.records.operating_point import Target, parse_target
 from tadcli.records.record import Record, class_key
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tadcli.analysis.fresh_labels import FreshLabels, Labelled, check_given, find_bias
-from tadcli.analysis.metrics import Population, Sample
 from tadcli.analysis.periods import FEWEST_POSTS, Period, list_some
 from tadcli.analysis.posts import NO_LABEL, Posts, same_posts, without_repeats
 from tadcli.analysis.prediction_reader import PredictionReader
+from tadcli.analysis.sample import Population, Sample
 from tadcli.errors import TadError
 from tadcli.progress import log
+from tadcli.records.codes import Classes
 from tadcli.records.record import Record
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
@@ -28,6 +29,8 @@ class Group:
     distinct: int  # of the labelled posts
     design_effect: float
     class_shares: np.ndarray  # (classes,), over all periods
+    classes: Classes
+    multi_label: bool
 
     def sample(self, *models: str) -> Sample:
         """The labelled posts, with these models' predictions."""
@@ -35,10 +38,11 @@ class Group:
         predictions = np.array([self.posts[model].prediction[places] for model in models])
         possible = self.class_shares * self.distinct < _ABSENT_BY_CHANCE
         possible &= self.class_shares > 0
+        sample = Sample.of_posts(
+            self.classes, labels, predictions, weights, multi_label=self.multi_label
+        ).allowing(possible)
         if weights is None:
-            sample = Sample.of_cells(labels, predictions).with_copies(self.design_effect)
-            return sample.allowing(possible)
-        sample = Sample.of_posts(labels, predictions, weights).allowing(possible)
+            return sample.with_copies(self.design_effect)
         unsuggested = ~self.posts[models[0]].suggested
         if unsuggested.sum() < len(places):  # the sheet came without the posts it was drawn from
             return sample
@@ -47,11 +51,15 @@ class Group:
             posts = self.posts[model]
             accuracy = np.average(own == labels, weights=weights)
             confidence = np.nan_to_num(posts.confidence.astype(float), nan=accuracy)
-            populations.append(
-                Population(
-                    posts.prediction[unsuggested], confidence[unsuggested], confidence[places]
-                )
+            everyone = posts.prediction[unsuggested]
+            population = Population(
+                posts=len(everyone),
+                predicted=self.classes.count(everyone),
+                confident=self.classes.count(everyone, confidence[unsuggested]),
+                confidence=float(confidence[unsuggested].mean()),
+                sample_confidence=confidence[places],
             )
+            populations.append(population)
         return sample.corrected_by(populations)
 
 
@@ -145,7 +153,16 @@ class Predictions:
         distinct, design_effect = len(labelled), 1.0
         if len(labelled) and labelled.weights is None:
             distinct, design_effect = self._read.copies.measure(first.hash[labelled.places])
-        return Group(period, models, labelled, distinct, design_effect, self._class_shares)
+        return Group(
+            period,
+            models,
+            labelled,
+            distinct,
+            design_effect,
+            self._class_shares,
+            self._read.classes,
+            False,
+        )
 
     def _all_parts(self) -> Iterator[tuple[int, Posts]]:
         for by_place in self._read.parts.values():

@@ -1,7 +1,8 @@
 """Each kind of result row, as one typed structure that commands build and `report` reads.
 
 A field with `_low` and `_high` beside it has a 95% interval. Fields that release 0.1.0 did not
-write have defaults, so that stored rows still open.
+write have defaults, so that stored rows still open. Only the rows of a multi-label task have
+the fields of micro-F1.
 """
 
 from collections.abc import Iterable
@@ -60,6 +61,9 @@ class Score(Result, tag="score", kw_only=True):
     macro_f1: Fraction | None = None
     macro_f1_low: Fraction | None = None
     macro_f1_high: Fraction | None = None
+    micro_f1: Fraction | None = None
+    micro_f1_low: Fraction | None = None
+    micro_f1_high: Fraction | None = None
     metric: str | None = None  # what is judged, unless that is accuracy
     metric_n: Count | None = None
     metric_score: Fraction | None = None
@@ -102,6 +106,9 @@ class Drop(Result, tag="drop", kw_only=True):
     macro_f1_drop: Change | None = None
     macro_f1_drop_low: Change | None = None
     macro_f1_drop_high: Change | None = None
+    micro_f1_drop: Change | None = None
+    micro_f1_drop_low: Change | None = None
+    micro_f1_drop_high: Change | None = None
     metric: str | None = None
     metric_drop: Change | None = None
     metric_drop_low: Change | None = None
@@ -121,6 +128,9 @@ class Summary(Result, tag="summary", kw_only=True):
     mean_macro_f1: Fraction | None = None
     mean_macro_f1_low: Fraction | None = None
     mean_macro_f1_high: Fraction | None = None
+    mean_micro_f1: Fraction | None = None
+    mean_micro_f1_low: Fraction | None = None
+    mean_micro_f1_high: Fraction | None = None
     mean_drop: Change
     mean_drop_low: Change
     mean_drop_high: Change
@@ -140,6 +150,9 @@ class Difference(Result, tag="difference", kw_only=True):
     macro_f1_gain: Change | None = None
     macro_f1_gain_low: Change | None = None
     macro_f1_gain_high: Change | None = None
+    micro_f1_gain: Change | None = None
+    micro_f1_gain_low: Change | None = None
+    micro_f1_gain_high: Change | None = None
     metric: str | None = None
     metric_gain: Change | None = None
     metric_gain_low: Change | None = None
@@ -338,12 +351,17 @@ class Run(Result, kw_only=True):
     accuracy_sd: Fraction | None = None
     macro_f1: Fraction | None = None
     macro_f1_sd: Fraction | None = None
+    micro_f1: Fraction | None = None
+    micro_f1_sd: Fraction | None = None
     gain: Change | None = None
     gain_low: Change | None = None
     gain_high: Change | None = None
     macro_f1_gain: Change | None = None
     macro_f1_gain_low: Change | None = None
     macro_f1_gain_high: Change | None = None
+    micro_f1_gain: Change | None = None
+    micro_f1_gain_low: Change | None = None
+    micro_f1_gain_high: Change | None = None
 
 
 # The runs of a study that are there for comparison, and are no way to adapt.
@@ -360,6 +378,9 @@ class Study(Run, tag="study", kw_only=True):
     newer_posts_macro_f1_gain: Change | None = None
     newer_posts_macro_f1_gain_low: Change | None = None
     newer_posts_macro_f1_gain_high: Change | None = None
+    newer_posts_micro_f1_gain: Change | None = None
+    newer_posts_micro_f1_gain_low: Change | None = None
+    newer_posts_micro_f1_gain_high: Change | None = None
 
 
 class Analysis(Run, tag="analysis", kw_only=True):
@@ -379,12 +400,16 @@ class PolicyScore(Result, kw_only=True):
     labels: Count = 0  # that the policy needed, beyond the history's
     accuracy: Fraction
     macro_f1: Fraction
+    micro_f1: Fraction | None = None
     gain: Change | None = None
     gain_low: Change | None = None
     gain_high: Change | None = None
     macro_f1_gain: Change | None = None
     macro_f1_gain_low: Change | None = None
     macro_f1_gain_high: Change | None = None
+    micro_f1_gain: Change | None = None
+    micro_f1_gain_low: Change | None = None
+    micro_f1_gain_high: Change | None = None
 
 
 class Backtest(PolicyScore, tag="backtest", kw_only=True):
@@ -403,12 +428,16 @@ class BacktestSummary(PolicyScore, tag="backtest_summary", kw_only=True):
     added_macro_f1_gain: Change | None = None
     added_macro_f1_gain_low: Change | None = None
     added_macro_f1_gain_high: Change | None = None
+    added_micro_f1_gain: Change | None = None
+    added_micro_f1_gain_low: Change | None = None
+    added_micro_f1_gain_high: Change | None = None
 
 
 class Search(Result, tag="search", kw_only=True):
     method: str
     settings: dict[str, Any]
     val_accuracy: Fraction
+    val_micro_f1: Fraction | None = None
     best: bool = False
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from tadcli.analysis.decay import FEWEST_OF_CLASS, History, estimate_range
 from tadcli.analysis.fresh_labels import Labelled
 from tadcli.analysis.intervals import Interval, fields_of
-from tadcli.analysis.metrics import Metric, Sample, Scores
+from tadcli.analysis.metrics import Metric, Scores
 from tadcli.analysis.periods import list_some
 from tadcli.analysis.posts import SEEN_TEXT, UNKNOWN, Posts
 from tadcli.analysis.precision_recall import trace_curve
@@ -24,6 +24,7 @@ from tadcli.analysis.results import (
     Score,
     as_rows,
 )
+from tadcli.analysis.sample import Sample
 from tadcli.errors import TadError
 from tadcli.records.record import Record, Row, class_key
 
@@ -233,7 +234,7 @@ class _Scorer:
         """From a sheet, the counts are estimates for the whole period."""
         totals = sample.totals
         if sample.populations:
-            totals = totals * len(sample.populations[0].predictions) / totals.sum()
+            totals = totals * sample.populations[0].posts / totals.sum()
         cells: Counter[tuple[str, str]] = Counter()
         for label, prediction, total in zip(
             sample.labels, sample.predictions[0], totals.tolist(), strict=True

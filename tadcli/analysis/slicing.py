@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import pairwise
@@ -17,7 +17,8 @@ from tadcli.errors import TadError
 from tadcli.progress import log, track
 from tadcli.records import columns
 from tadcli.records.codec import dump_lines, escape_controls
-from tadcli.records.columns import DAY, NO_TIME, Batch, Classes, Columns, Fields, Scalar
+from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
+from tadcli.records.columns import DAY, NO_TIME, Batch, Columns, Fields, LabelValue, Scalar
 from tadcli.records.jsonl import Block
 from tadcli.records.keys import post_keys
 from tadcli.records.record import PREDICTION_FIELDS, Record, predicted_by_tadcli, set_aside
@@ -32,7 +33,7 @@ _SLICE_NAME = re.compile(r"t\d+")
 class _Post(Fields, kw_only=True):
     text: str
     created_at: Scalar = None
-    label: Scalar = None
+    label: LabelValue = None
     # A line with one of these cannot be passed on as it is.
     slice: msgspec.UnsetType = msgspec.UNSET
     split: msgspec.UnsetType = msgspec.UNSET
@@ -140,6 +141,8 @@ def slice_records(
     if not len(times):
         raise TadError("There are no posts to slice.")
     classes.note_spellings()
+    if not classes.several:
+        labels[labels == NO_CLASS] = NO_LABEL
 
     history = _history_size(times, labels >= 0, ratio, cut_time)
     if every:
@@ -147,7 +150,7 @@ def slice_records(
     else:
         later = _equal_starts(times, history, slices)
     edges = [0, *later, len(times)]
-    _summarise(times, labels, classes.names, edges)
+    _summarise(times, labels, classes, edges)
     return Sliced(lines, labels >= 0, edges, seed)
 
 
@@ -248,12 +251,12 @@ def _stamp(time: int) -> str:
     return columns.to_datetime(time).strftime("%Y-%m-%d %H:%M")
 
 
-def _summarise(
-    times: np.ndarray, labels: np.ndarray, names: Sequence[str], edges: list[int]
-) -> None:
+def _summarise(times: np.ndarray, labels: np.ndarray, classes: Classes, edges: list[int]) -> None:
+    names = classes.names
     lines = [f"{'slice':<6}{'posts':>10}  {'from (UTC)':<18}{'to':<18}labels"]
     for number, (start, stop) in enumerate(pairwise(edges)):
-        unlabelled, *counts = np.bincount(labels[start:stop] + 1).tolist()
+        counts = classes.count(labels[start:stop]).tolist()
+        unlabelled = int(np.sum(labels[start:stop] == NO_LABEL))
         ranked = sorted(np.flatnonzero(counts).tolist(), key=lambda i: -counts[i])
         shares = [f"{names[i]:.40} {counts[i] / (stop - start):.0%}" for i in ranked[:3]]
         if len(ranked) > 3:

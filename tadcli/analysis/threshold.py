@@ -9,14 +9,15 @@ import numpy as np
 
 from tadcli.analysis.fresh_labels import check_given, weigh_sheets
 from tadcli.analysis.intervals import Interval
-from tadcli.analysis.metrics import Sample
 from tadcli.analysis.periods import list_some
 from tadcli.analysis.precision_recall import Curve, trace_curve
+from tadcli.analysis.sample import Sample
 from tadcli.errors import CheckFailed, TadError
 from tadcli.models.card import OperatingPoint
 from tadcli.models.model import Model
 from tadcli.models.seen import Seen
 from tadcli.progress import log
+from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.operating_point import Target
 from tadcli.records.record import Record, class_key, class_names, label_of
@@ -161,7 +162,10 @@ def _choose_place(curve: Curve, target: Target) -> int:
 
 
 def _score(is_class: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> dict[str, Interval]:
-    (scores,) = Sample.of_posts(is_class.astype(int), flagged.astype(int)[None], weights).scores()
+    classes = Classes()
+    classes(["other", "class"])
+    sample = Sample.of_posts(classes, is_class.astype(int), flagged.astype(int)[None], weights)
+    (scores,) = sample.scores()
     return {
         "precision": Interval.of_draws(scores.precision()[:, 1]),
         "recall": Interval.of_draws(scores.recall()[:, 1]),

@@ -11,15 +11,16 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import numpy as np
 
-from tadcli.errors import InputError, TadError
+from tadcli.errors import InputError
 from tadcli.progress import track
 from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile, blocks_of
 from tadcli.records.jsonl import Block
-from tadcli.records.record import LabelMerger, Record, clean_label
+from tadcli.records.record import Record
 from tadcli.records.times import EPOCH, AmbiguousTime, BadTime, DayOrder
 
 Scalar = str | int | float | bool | None
+LabelValue = Scalar | tuple[str | int | float | None, ...]
 NO_TIME = np.iinfo(np.int64).min
 DAY = 86_400_000_000
 
@@ -195,56 +196,3 @@ def to_microseconds(when: datetime) -> int:
 
 def to_datetime(microseconds: int) -> datetime:
     return EPOCH + int(microseconds) * _MICROSECOND
-
-
-class Codes(dict[Any, int]):
-    """Numbers values by their `name`, in the order met. One without a name gets -1."""
-
-    def __init__(
-        self,
-        name: Callable[[Any], str | None] = clean_label,
-        key: Callable[[str], str] = lambda name: name,
-    ) -> None:
-        self._name, self._key = name, key
-        self._numbers: dict[str, int] = {}
-        self.names: list[str] = []
-
-    def __missing__(self, value: Any) -> int:
-        name = self._name(value)
-        number = -1
-        if name is not None:
-            number = self._numbers.setdefault(self._key(name), len(self.names))
-            if number == len(self.names):
-                self.names.append(name)
-        if type(value) is not bool:  # as keys, True and 1 are one
-            self[value] = number
-        return number
-
-    def __call__(self, values: Sequence[Any]) -> np.ndarray:
-        if isinstance(values[0], str | None) and values.count(values[0]) == len(values):
-            return np.full(len(values), self[values[0]], np.int32)
-        numbers = np.fromiter(map(self.__getitem__, values), np.int32, len(values))
-        if (0 in self or 1 in self) and bool in map(type, values):  # True took the number of 1
-            return self([self._name(value) for value in values])
-        return numbers
-
-
-class Classes(Codes):
-    """Numbers labels, so that the spellings of one class share a number."""
-
-    LIMIT = 10_000
-
-    def __init__(self) -> None:
-        self._merger = LabelMerger()
-        super().__init__(clean_label, self._merger.name)
-
-    def __missing__(self, value: Any) -> int:
-        if len(self.names) > self.LIMIT:
-            raise TadError(
-                f"There are more than {self.LIMIT:,} different labels. "
-                'Check that "label" holds a class, not an id or a text.'
-            )
-        return super().__missing__(value)
-
-    def note_spellings(self) -> None:
-        self._merger.report()

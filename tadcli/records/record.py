@@ -88,6 +88,12 @@ def class_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
+def label_key(label: Label | Iterable[str]) -> tuple[str, ...]:
+    """Equal for labels that hold the same classes, in whatever order and spelling."""
+    names = (label,) if isinstance(label, str) else label
+    return tuple(sorted(set(map(class_key, names))))
+
+
 class LabelMerger:
     """Gives every spelling of a class the one that came first. Those of `known` come first."""
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.keys import post_key
-from tadcli.records.record import Record, class_key, label_of
+from tadcli.records.record import Record, label_key, label_of
 
 _LOST_CHARACTER = "?\ufffd"
 
@@ -34,7 +34,7 @@ def labelled_rows(rows: Iterable[Record]) -> dict[int, Record]:
         if label is None:
             continue
         key = post_key(row["text"])
-        if key in found and class_key(label_of(found[key]) or "") != class_key(label):
+        if key in found and label_key(label_of(found[key]) or ()) != label_key(label):
             corrections += 1
         found[key] = row
     if corrections:

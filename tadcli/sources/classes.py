@@ -16,7 +16,7 @@ from tadcli.sources.logs import SCORE
 _SEPARATORS = "#|;,"
 _COMPOUND = re.compile(rf"[^\s{_SEPARATORS}]\s*[{_SEPARATORS}]\s*[^\s{_SEPARATORS}]")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
-_MAY_MEAN_MISSING = {"-1", "na", "n/a", "null", "?", "-", "unlabelled", "unlabeled"}
+MAY_MEAN_MISSING = {"-1", "na", "n/a", "null", "?", "-", "unlabelled", "unlabeled"}
 _CLASSES_SHOWN = 12
 
 
@@ -213,7 +213,7 @@ class _Classes:
         if self._empty_lists:
             log.info(f"Posts with an empty list, which are unlabelled: {self._empty_lists:,}.")
         for name in self._written:
-            if class_key(name) in _MAY_MEAN_MISSING and name not in self._renames.values():
+            if class_key(name) in MAY_MEAN_MISSING and name not in self._renames.values():
                 log.info(
                     f'"{name}" is taken as a class. If it marks posts without a label, '
                     f'`relabel="{name}="` leaves them unlabelled.'

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,11 +10,12 @@ from tadcli.progress import log
 from tadcli.records.record import Record, clean_label
 from tadcli.records.table import unprotect
 from tadcli.records.times import BadTime, DayOrder, format_time
-from tadcli.sources.classes import UnclearLabel, find_separator, split_cell
+from tadcli.sources.columns.label_cells import read_label
 from tadcli.sources.formats.files import read_parts
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader
+from tadcli.sources.typed_labels import read_typed_labels
 
 _SHEET_NAME = re.compile(
     r".*\.(?:[ct]sv|txt|(?:nd)?jsonl?|xls[xm]?|ods|parquet|zip)(?:\.(?:gz|bz2|xz|zst))?", re.I
@@ -28,7 +28,8 @@ def read_labels(*paths: str | Path) -> list[Record]:
     """Every row of these sheets, or of the sheets in these folders, blank ones too, in order.
 
     A row has `text`, `label` (None if blank) and `sheet`, the file's path. It has `id`,
-    `created_at`, `weight` and `suggestion` where the sheet holds them intact.
+    `created_at`, `weight` and `suggestion` where the sheet holds them intact. In the sheet of a
+    multi-label task, labels are lists.
     """
     rows = []
     for path in _find_sheets(paths):
@@ -80,7 +81,7 @@ def _read_sheet(path: Path) -> list[Record]:
         raise TadError(f"{path} has damaged rows, which may hold labels. Mend them and try again.")
     rows = [_make_row(post, path) for post in posts if not post.dropped]
     rows = list(filter(_is_post, rows))
-    _reduce_to_one_label(rows, path)
+    read_typed_labels(rows, path)
     _parse_times(rows, path)
     return rows
 
@@ -90,7 +91,7 @@ def _make_row(post: Post, path: Path) -> Record:
     if post.id and not post.rounded_id:
         row["id"] = post.id
     row |= {"text": post.text, "label": post.label}
-    if post.label and not post.text.strip():
+    if post.label is not None and not post.text.strip():
         raise TadError(f"{path}: the labelled row {row} has lost its text. Put it back.")
     row["sheet"] = str(path)
     cells = post.kept or {}
@@ -98,33 +99,23 @@ def _make_row(post: Post, path: Path) -> Record:
         row["created_at"] = cells["created_at"]
     if weight := clean_label(cells.get("weight")):
         row["weight"] = _parse_weight(weight, path)
-    if suggestion := clean_label(cells.get("suggestion")):
-        row["suggestion"] = unprotect(suggestion)
+    suggestion = _read_suggestion(cells.get("suggestion"))
+    if suggestion is not None:
+        row["suggestion"] = suggestion
     return row
+
+
+def _read_suggestion(cell: object) -> str | list[str] | None:
+    try:
+        suggestion = read_label(cell, tabular=False)
+    except ValueError:  # a column of the user's own
+        return None
+    return unprotect(suggestion) if isinstance(suggestion, str) else suggestion
 
 
 def _is_post(row: Record) -> bool:
     """A post whose text is lost has its other cells still, unlike a row of totals."""
     return bool(row["text"].strip()) or "suggestion" in row or "created_at" in row
-
-
-def _reduce_to_one_label(rows: list[Record], path: Path) -> None:
-    """Lists become their one label. Models learn one label a post, so several are refused."""
-    cells = Counter(row["label"] for row in rows if isinstance(row["label"], str))
-    try:
-        separator = find_separator(cells)
-    except UnclearLabel:
-        separator = ""
-    for row in rows:
-        labels = row["label"]
-        if isinstance(labels, str):
-            labels = split_cell(labels, separator)
-        if labels and len(labels) > 1:
-            raise TadError(
-                f'{path}: the post "{row["text"]:.60}" has several labels, {labels!r:.80}. '
-                "A model learns one label a post, so leave only one."
-            )
-        row["label"] = labels[0] if labels else None
 
 
 def _parse_weight(cell: str, path: Path) -> float:
