@@ -20,10 +20,7 @@ from tadcli.records.record import Record
 ERROR_LINE = b'{"_tadcli":"error"}\n'
 STANDARD_INPUT = "standard input"
 
-_SEVERAL_LABELS = (
-    '"label" is a list, and this command takes a single class a post. `tadcli collect` turns lists '
-    "of one into single classes, and its `relabel=` can drop or merge the classes of longer lists."
-)
+_NESTED = frozenset([dict, list])
 
 
 @dataclass(frozen=True)
@@ -59,8 +56,6 @@ class Block:
         for number, value in self.values():
             if type(value) is dict and "_tadcli" in value:
                 raise self._earlier_failure(number)
-            if require and type(value) is dict and type(value.get("label")) is list:
-                raise InputError(self.file, number, _SEVERAL_LABELS)
             try:
                 yield number, _checked(value, require)
             except ValueError as error:
@@ -99,8 +94,9 @@ def _checked(record: Any, require: Sequence[str]) -> Record:
         if isinstance(record["text"], list | dict):
             raise ValueError('"text" is not a string')
         record["text"] = str(record["text"])
-    if type(record.get("label")) is dict:
-        raise ValueError('"label" is not a single class')
+    label = record.get("label")
+    if type(label) is dict or (type(label) is list and not _NESTED.isdisjoint(map(type, label))):
+        raise ValueError('"label" is neither a class nor a list of classes')
     return record
 
 
