@@ -49,6 +49,7 @@ def command(
     Examples:
       tadcli backtest --every month history.jsonl
       tadcli backtest --encoder linear --budget 50 history.jsonl | tadcli report -o backtest.html
+      tadcli backtest --seeds 3 history.jsonl | tadcli report --paper paper
     """
     if ratio and cut:
         raise click.UsageError("Give --ratio or --cut, not both.")

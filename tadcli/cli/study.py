@@ -57,6 +57,7 @@ def command(
     Examples:
       tadcli study --ratio 0.4 posts.jsonl
       tadcli study --encoder linear --analysis all posts.jsonl | tadcli report -o study.html
+      tadcli study posts.jsonl | tadcli report --paper paper
     """
     if ratio and cut:
         raise click.UsageError("Give --ratio or --cut, not both.")

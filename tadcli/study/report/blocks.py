@@ -119,6 +119,17 @@ class Shifts:
 
 
 @dataclass(frozen=True)
+class Gains:
+    """Changes in a few scores, with their intervals. Only a paper has this chart."""
+
+    name: str
+    title: str
+    series: Sequence[Series]  # one for each score, with a point for each thing compared
+    x: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Account:
     """One model's reasons for one prediction. Strengths are scaled to at most 1."""
 

@@ -44,10 +44,10 @@ def sections(results: Results) -> Iterator[Section]:
     yield Section("Settings tried", [_search(tried) for tried in searches.values()])
 
 
-def _mean_and_deviation(value: float | None, sd: float | None, tone: Tone = "") -> Cell:
+def mean_and_deviation(value: float | None, sd: float | None, tone: Tone = "") -> Cell:
     if value is None:
         return Cell()
-    return Cell(f"{100 * value:.1f}", f"±{100 * sd:.1f}" if sd else "", tone)
+    return Cell(f"{100 * value:.1f}", f"±{100 * sd:.1f}" if sd is not None else "", tone)
 
 
 def _name(row: Study) -> str:
@@ -95,7 +95,7 @@ def _score_table(title: str, rows: list[Study], field: str, gain_field: str) -> 
             tone = "muted"
         elif value == best[row.slice]:
             tone = "strong"
-        return _mean_and_deviation(value, getattr(row, f"{field}_sd"), tone)
+        return mean_and_deviation(value, getattr(row, f"{field}_sd"), tone)
 
     body: list[list[Entry]] = []
     for name, own in grouped(sorted(rows, key=lambda row: row.ceiling), _name).items():
@@ -150,7 +150,7 @@ def _analysis(rows: list[Analysis]) -> Iterator[Block]:
             sd = row.accuracy_sd
             span = (row.accuracy - sd, row.accuracy + sd) if sd else None
             points[row.condition] = Point(row.accuracy, span, row.ceiling)
-            cell = _mean_and_deviation(row.accuracy, sd)
+            cell = mean_and_deviation(row.accuracy, sd)
             if row.ceiling:
                 cell = replace(cell, text=f"{cell.text}†", tone="muted")
             cells[row.condition] = cell

@@ -14,18 +14,20 @@ from tadcli.records.record import Row
 from tadcli.study.report.blocks import Chart
 from tadcli.study.report.charts import draw_chart
 from tadcli.study.report.outline import outline
+from tadcli.study.report.paper.files import save_for_paper
 from tadcli.study.report.rows import Results
 from tadcli.study.report.verdict import verdict
 from tadcli.version import __version__
 
 
 class Report:
-    """Any mix of the rows of eval, shares, overlap, topics, explain and study."""
+    """Any mix of the rows of eval, shares, overlap, topics, explain, study and backtest."""
 
     def __init__(self, rows: Iterable[Row], title: str = "Drift report") -> None:
         results = Results(rows)
         if not results:
             raise TadError("There are no rows to report. Try: tadcli eval FILE | tadcli report")
+        self._results = results
         self.title = title
         self.findings = verdict(results)
         self.sections = outline(results)
@@ -69,6 +71,10 @@ class Report:
             with atomic_write(paths[-1]) as file:
                 file.write(draw_chart(chart, format))
         return paths
+
+    def save_for_paper(self, folder: str | Path) -> list[Path]:
+        """Write the tables as LaTeX and Markdown and the charts as PDF, with their captions."""
+        return save_for_paper(self._results, Path(folder))
 
 
 def _inline_svg(chart: Chart) -> Markup:

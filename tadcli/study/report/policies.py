@@ -29,7 +29,7 @@ _TITLES = {
 }
 
 
-def _title(policy: str) -> str:
+def title_of(policy: str) -> str:
     return _TITLES.get(policy, f"{policy} a period")
 
 
@@ -47,14 +47,14 @@ def _charts(rows: list[Backtest]) -> Iterator[Lines]:
         series = []
         for policy, own in grouped(rows, lambda row: row.policy).items():
             points = {row.slice: Point(getattr(row, field)) for row in own}
-            series.append(Series(_title(policy), points, reference=policy == "never"))
+            series.append(Series(title_of(policy), points, reference=policy == "never"))
         yield Lines(f"backtest_{field}", f"Each policy's {heading}", periods, series, heading)
 
 
 def _table(rows: list[BacktestSummary]) -> Iterator[Table]:
     body: list[list[Entry]] = [
         [
-            _title(row.policy),
+            title_of(row.policy),
             f"{row.labels:,}",
             percent(row.accuracy),
             change(row.interval("gain")),
@@ -105,11 +105,11 @@ def _best_policy(rows: list[BacktestSummary]) -> Finding:
     best = max(paying or rows, key=lambda row: row.accuracy + row.macro_f1)
     size = f"{counted(best.n, 'post')}, {counted(best.seeds, 'seed')}"
     where = described(counted(best.slices, "period"), best.start, best.end, size)
-    evidence = f"Over {where}, with “{_title(best.policy)}”, {_effect(best)[1]}."
+    evidence = f"Over {where}, with “{title_of(best.policy)}”, {_effect(best)[1]}."
     if not paying:
         return Finding("No policy clearly beats never adapting on this data.", evidence)
     cost = f"It needed {counted(best.labels, 'label')} in all." if best.labels else ""
-    claim = f"Updating the model pays on this data. The best policy is “{_title(best.policy)}”."
+    claim = f"Updating the model pays on this data. The best policy is “{title_of(best.policy)}”."
     return Finding(claim, sentences(evidence, cost), "good")
 
 
@@ -120,5 +120,5 @@ def _more_labels(row: BacktestSummary, previous: BacktestSummary) -> Finding:
         return Finding(f"{subject} labels a period were not tried.", "The periods are too small.")
     sign, figures = _effect(row, "added_gain")
     verb = {1: "pay", 0: "buy nothing clear", -1: "do harm"}[sign]
-    evidence = f"Against “{_title(previous.policy)}”, {figures}."
+    evidence = f"Against “{title_of(previous.policy)}”, {figures}."
     return Finding(f"{subject} labels a period {verb}.", evidence)
