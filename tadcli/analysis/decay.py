@@ -4,6 +4,7 @@ It reads nothing but score rows, so `report` can join the rows of many runs into
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from tadcli.analysis.intervals import Interval, fields_of, mean_of
 from tadcli.analysis.metrics import Metric
@@ -93,6 +94,7 @@ class History:
             **fields_of(
                 drop=drop,
                 macro_f1_drop=_drop(first, score, "macro_f1"),
+                micro_f1_drop=_drop(first, score, "micro_f1"),
                 metric_drop=_drop(first, score, "metric_score") if same_metric else None,
             ),
         )
@@ -102,12 +104,21 @@ class History:
         mean = mean_of(accuracies)
         macro_f1s = _intervals(later, "macro_f1")
         worst = min(later, key=lambda score: score.accuracy or 0)
+        of_lists: dict[str, Any] = {}
+        micro_f1s = _intervals([first, *later], "micro_f1")
+        if len(micro_f1s) > len(later):
+            worst = min(later, key=lambda score: score.micro_f1 or 0)
+            mean_micro_f1 = mean_of(micro_f1s[1:])
+            drop = micro_f1s[0].minus(mean_micro_f1).clipped(-1, 1)
+            of_lists = fields_of(mean_micro_f1=mean_micro_f1, mean_micro_f1_drop=drop)
+            of_lists["worst_micro_f1"] = worst.micro_f1
         return Summary(
             model=self.model,
             reference=first.slice,
             slices=len(later),
             worst_slice=worst.slice,
             worst_accuracy=worst.accuracy or 0.0,
+            **of_lists,
             **fields_of(
                 mean_accuracy=mean,
                 # Where classes are rare, every period's macro-F1 is biased the same way.

@@ -30,10 +30,13 @@ def explain(
     topics: TopicModel | None = None,
     device: str = "auto",
 ) -> Iterator[Record]:
-    """Each record with one explanation for each model. `topics` serves those that have none."""
+    """Each record with one explanation for each model. `topics` serves those that have none.
+
+    A multi-label model gives one for each class that it predicts, or else for the nearest one.
+    """
     explainers = [_Explainer(model, model.members[0].topics or topics, device) for model in models]
     for record in records:
-        explanations = [explainer.explain(record["text"]) for explainer in explainers]
+        explanations = [one for own in explainers for one in own.explain(record["text"])]
         added = {"kind": "explanation", "explanations": msgspec.to_builtins(explanations)}
         yield without_prediction(record) | added
 
@@ -44,31 +47,40 @@ class _Explainer:
         self.usual = Predictor(model, device)
         self.exact = Predictor(model, device, exact=True)  # rounding would drown the small effects
 
-    def explain(self, text: str) -> Attribution:
+    def explain(self, text: str) -> Iterator[Attribution]:
         said = self.usual.annotate([{"text": text}])[0]
         parts = pieces(text)
         if len(parts) > MAX_PIECES:
             parts[MAX_PIECES:] = ["".join(parts[MAX_PIECES:])]
-        weights = self._occlusion(parts, self.model.card.labels.index(said["prediction"]))
-        attention = self._attention(parts) or []
-        return Attribution(
-            model=said["model"],
-            model_folder=said.get("model_folder", msgspec.UNSET),
-            prediction=said["prediction"],
-            confidence=said["confidence"],
-            words=[WordWeight(*word) for word in zip_longest(parts, weights, attention)],
-            topics=self._topics(text),
-        )
-
-    def _occlusion(self, parts: list[str], predicted: int) -> list[float]:
-        """How far the log-odds of the predicted class fall when each piece is left out."""
         words = [i for i, part in enumerate(parts) if not part.isspace()]
         texts = ["".join(parts), *("".join(parts[:i] + parts[i + 1 :]) for i in words)]
         logits = self.exact.model.logits(texts)
-        odds = logits[:, predicted] - logsumexp(np.delete(logits, predicted, axis=1), axis=1)
-        weights = np.zeros(len(parts))
-        weights[words] = odds[0] - odds[1:]
-        return weights.round(4).tolist()
+        attention, topics = self._attention(parts) or [], self._topics(text)
+        for label in self._choose_classes(said["prediction"], logits[0]):
+            # Occlusion: how far the log-odds of the class fall when each piece is left out.
+            odds = self._log_odds(logits, self.model.labels.index(label))
+            weights = np.zeros(len(parts))
+            weights[words] = odds[0] - odds[1:]
+            columns = zip_longest(parts, weights.round(4).tolist(), attention)
+            yield Attribution(
+                model=said["model"],
+                model_folder=said.get("model_folder", msgspec.UNSET),
+                prediction=said["prediction"],
+                explained=label if self.model.card.multi_label else msgspec.UNSET,
+                confidence=said["confidence"],
+                words=[WordWeight(*word) for word in columns],
+                topics=topics,
+            )
+
+    def _choose_classes(self, prediction: str | list[str], logits: np.ndarray) -> list[str]:
+        if isinstance(prediction, str):
+            return [prediction]
+        return prediction or [self.model.labels[(logits + self.model.offsets).argmax()]]
+
+    def _log_odds(self, logits: np.ndarray, place: int) -> np.ndarray:
+        if self.model.card.multi_label:
+            return logits[:, place]
+        return logits[:, place] - logsumexp(np.delete(logits, place, axis=1), axis=1)
 
     @cached_property
     def _encoder(self) -> "Encoder | None":

@@ -92,8 +92,8 @@ class FreshLabels:
         found[np.isnan(found)] = len(posts) / max(len(places), 1)
         return Labelled(np.array(places, int), np.array([labels[i] for i in places], int), found)
 
-    def classes(self) -> set[int]:
-        return {row.label for row in self._rows}
+    def labels(self) -> np.ndarray:
+        return np.array([row.label for row in self._rows], int)
 
     def count_among(self, keys: np.ndarray) -> int:
         """How many rows have one of these post keys."""
@@ -181,7 +181,7 @@ def check_given(rows: Sequence[Record]) -> None:
         raise TadError("The sheets given to `labels=` have no labels. Fill in the label column.")
 
 
-def find_bias(posts: Posts, labelled: Labelled) -> str | None:
+def find_bias(posts: Posts, labelled: Labelled, classes: Classes) -> str | None:
     """How the labelled posts differ from all posts by more than chance, if they do.
 
     It catches the labels of a sheet that lost its weights, or was sorted and then partly filled.
@@ -201,9 +201,8 @@ def find_bias(posts: Posts, labelled: Labelled) -> str | None:
         return None
     if -gap > max(_UNLIKELY * error * confidence.std(), 0.02):
         return "the model is much surer of them than of the others"
-    classes = int(posts.prediction.max()) + 1
-    shares = np.bincount(population.prediction, minlength=classes) / len(population)
-    gaps = np.bincount(posts.prediction[labelled.places], weights, classes) - shares
+    shares = classes.count(population.prediction) / len(population)
+    gaps = classes.count(posts.prediction[labelled.places], weights) - shares
     least = np.maximum(_UNLIKELY * error * np.sqrt(shares * (1 - shares)), 0.15)
     if np.any(np.abs(gaps) > least):
         return "the model's predictions for them are unlike those for the others"

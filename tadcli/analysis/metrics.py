@@ -78,6 +78,13 @@ class Scores:
         right = self.counts.labelled[:, label] + prior - self.prior_right[:, -1]
         return right / (self.total + prior)
 
+    def constant_micro_f1(self, ranked: np.ndarray) -> np.ndarray:
+        """That of always answering the first of these classes, the first two, and so on."""
+        labelled = self.counts.labelled
+        predicted = self.total * np.arange(1, len(ranked) + 1)
+        right = labelled[:, ranked].cumsum(axis=1)
+        return 2 * right / (labelled.sum(axis=1, keepdims=True) + predicted)
+
     def shares(self) -> np.ndarray:
         return self._ratio(self.counts.labelled, self.total)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from tadcli.analysis.copies import NO_KEY, Copies
 
-NO_LABEL = -1
 NO_ID = NO_KEY
 UNKNOWN, UNSEEN, SEEN_TEXT, SEEN_LABEL = -1, 0, 1, 2
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it loses nothing
@@ -20,8 +19,8 @@ class Posts:
 
     hash: np.ndarray  # uint64, of the text, or else of the id
     id: np.ndarray  # uint32, a hash of the id and the time
-    label: np.ndarray  # int16, the number of a class
-    prediction: np.ndarray  # int16
+    label: np.ndarray  # int32, a code of `Classes`
+    prediction: np.ndarray  # int32
     confidence: np.ndarray  # float16, NaN if there is none
     expected_accuracy: np.ndarray  # float32, NaN if there is none
     target_probability: np.ndarray  # float32, of the operating point's class, or else NaN

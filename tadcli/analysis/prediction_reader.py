@@ -13,7 +13,6 @@ import numpy as np
 from tadcli.analysis.copies import Copies
 from tadcli.analysis.periods import Periods, Placed
 from tadcli.analysis.posts import (
-    NO_LABEL,
     SEEN_LABEL,
     SEEN_TEXT,
     UNKNOWN,
@@ -23,10 +22,11 @@ from tadcli.analysis.posts import (
 )
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.codes import Classes, Codes
-from tadcli.records.columns import Batch, Columns, Scalar
+from tadcli.records.codes import NO_LABEL, Classes, Codes
+from tadcli.records.columns import Batch, Columns, LabelValue, Scalar
 from tadcli.records.operating_point import Target, parse_target
-from tadcli.records.record import Record, class_key
+from tadcli.records.record import Record, class_key, label_key
+from tadcli.sources.typed_labels import read_list_sheets, read_suggestion
 
 UNNAMED = "model"
 _BUFFERED_POSTS = 100_000  # posts are grouped this many at a time, since a group costs memory
@@ -43,9 +43,9 @@ _Probability = Annotated[float, msgspec.Meta(ge=0, le=1.0001)]
 class _Predicted(Placed, kw_only=True):
     id: Any = None
     text: Any = None
-    label: Scalar = None
+    label: LabelValue = None
     split: Scalar = None
-    prediction: Scalar = None
+    prediction: LabelValue = None
     confidence: _Probability | None = None
     expected_accuracy: _Probability | None = None
     probabilities: Any = None
@@ -75,7 +75,8 @@ class PredictionReader:
         self.folders: dict[str, str] = {}
         self.targets: dict[str, Target] = {}  # of the models that have an operating point
         self.without_text: set[str] = set()  # models whose records have none
-        self.trained_classes: set[int] = set()
+        self.trained_labels: set[int] = set()
+        self.predicts_lists = False
         self.sheet_rows = list(sheet_rows)  # with those that come as records
         self.sheet_posts: list[Record] = []  # the records that share an id with a row
         self.learned: dict[str, list[np.ndarray]] = defaultdict(list)  # hashes, if there are rows
@@ -92,6 +93,7 @@ class PredictionReader:
             self._add(batch)
         self._flush()
         self._check()
+        read_list_sheets(self.sheet_rows[len(sheet_rows) :])
         self.classes.note_spellings()
         self._join_unnamed_files()
 
@@ -101,7 +103,7 @@ class PredictionReader:
         used = (split == self._train) | (split == self._val) | (posts.seen == SEEN_LABEL)
         predicted = posts.prediction != NO_LABEL
         keep = predicted & ~used
-        self.trained_classes.update(posts.label[split == self._train].tolist())
+        self.trained_labels.update(posts.label[split == self._train].tolist())
         self._tally["read"] += len(posts)
         self._tally["used"] += int(np.sum(used & predicted))
         self._tally["unpredicted"] += int(np.sum(~used & ~predicted))
@@ -132,8 +134,8 @@ class PredictionReader:
         return Posts(
             hash=hashes,
             id=ids.astype(np.uint32),
-            label=self.classes([post.label for post in posts]).astype(np.int16),
-            prediction=self.classes([post.prediction for post in posts]).astype(np.int16),
+            label=self.classes([post.label for post in posts]),
+            prediction=self.classes([post.prediction for post in posts]),
             confidence=confidence.astype(np.float16),
             expected_accuracy=np.where(np.isnan(expected), confidence, expected),
             target_probability=_read_target_probabilities(posts),
@@ -148,7 +150,7 @@ class PredictionReader:
         classes = set(map(class_key, self.classes.names)) if candidates else set()
         for index in candidates:
             post = posts[index]
-            suggested[index] = post.weight is not None or class_key(str(post.suggestion)) in classes
+            suggested[index] = post.weight is not None or _names_classes(post.suggestion, classes)
         return suggested
 
     def _note_sheets(self, batch: Batch[_Predicted], posts: Posts, keep: np.ndarray) -> None:
@@ -157,7 +159,8 @@ class PredictionReader:
             post = batch.posts[index]
             posts.label[index] = NO_LABEL
             if post.text:
-                row = {"text": str(post.text), "label": post.label, "sheet": batch.block.file}
+                label = list(post.label) if isinstance(post.label, tuple) else post.label
+                row = {"text": str(post.text), "label": label, "sheet": batch.block.file}
                 self.sheet_rows.append(row | {"weight": post.weight, "suggestion": post.suggestion})
         if self._sheet_ids:
             for post in batch.posts:
@@ -181,6 +184,8 @@ class PredictionReader:
                 self.folders.setdefault(name, str(first.model_folder))
             if target := _target_of(first):
                 self.targets.setdefault(name, target)
+            if isinstance(first.prediction, tuple):
+                self.predicts_lists = True
             if first.text is None:
                 self.without_text.add(name)
         return numbers
@@ -235,6 +240,11 @@ class PredictionReader:
             log.info(f"Left out {tally['used']:,} predictions of posts whose label the model used.")
         if tally["unpredicted"]:
             log.warning(f'Left out {tally["unpredicted"]:,} posts that have no "prediction".')
+
+
+def _names_classes(suggestion: object, classes: set[str]) -> bool:
+    names = read_suggestion(suggestion)
+    return bool(names) and classes.issuperset(label_key(names or ()))
 
 
 def _to_floats(values: list[float | None]) -> np.ndarray:

@@ -8,13 +8,13 @@ import numpy as np
 
 from tadcli.analysis.fresh_labels import FreshLabels, Labelled, check_given, find_bias
 from tadcli.analysis.periods import FEWEST_POSTS, Period, list_some
-from tadcli.analysis.posts import NO_LABEL, Posts, same_posts, without_repeats
+from tadcli.analysis.posts import Posts, same_posts, without_repeats
 from tadcli.analysis.prediction_reader import PredictionReader
 from tadcli.analysis.sample import Population, Sample
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.codes import Classes
-from tadcli.records.record import Record
+from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
+from tadcli.records.record import Record, is_multi_label, label_of
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
 
@@ -80,18 +80,30 @@ class Predictions:
         read = PredictionReader(records, every, day_first, sheet_rows)
         self._read = read
         self._sheets_given = labels is not None
-        self._fresh = FreshLabels(read.sheet_rows, read.sheet_posts, read.classes, read.copies)
+        in_sheets = is_multi_label(filter(None, map(label_of, read.sheet_rows)))
+        self.multi_label = read.predicts_lists or read.classes.several or in_sheets
+        sheet_rows = read.sheet_rows
+        if not self.multi_label:
+            sheet_rows = [row | {"label": label_of(row) or None} for row in sheet_rows]
+            for _, posts in self._all_parts():
+                posts.label[posts.label == NO_CLASS] = NO_LABEL
+        self._fresh = FreshLabels(sheet_rows, read.sheet_posts, read.classes, read.copies)
         if self._sheets_given and not self._fresh:
             raise TadError("No sheet given to `labels=` can measure a model.")
         self.classes = read.classes.names
         self.models = list(read.parts)
         self.folders = read.folders
         self.targets = read.targets
-        self.labels_refused = len(self._fresh) == 0 and any(r["label"] for r in read.sheet_rows)
+        self.labels_refused = len(self._fresh) == 0 and any(
+            label_of(row) is not None for row in sheet_rows
+        )
         labelled, predicted = self._count_classes()
-        self._class_shares = (labelled + predicted) / (labelled + predicted).sum()
+        self.occurs = labelled + predicted + read.classes.count(self._fresh.labels()) > 0
+        self._class_shares = (labelled + predicted) / self._count_answers()
         self._warn_of_strange_labels(labelled, predicted)
-        self._periods, self._period_of_place = read.periods.resolve(self._unit(sum(labelled) > 0))
+        self._periods, self._period_of_place = read.periods.resolve(
+            self._unit(bool(labelled.any()))
+        )
         self._left_out: Counter[str] = Counter()
         self._apart: list[str] = []
 
@@ -142,7 +154,7 @@ class Predictions:
         if len(fresh) and len(fresh) >= min(len(labelled), FEWEST_POSTS):
             labelled = fresh
         for posts in models.values():
-            if bias := find_bias(posts, labelled):
+            if bias := find_bias(posts, labelled, self._read.classes):
                 log.warning(
                     f"The {len(labelled):,} labelled posts of {period.name} are no fair sample of "
                     f"it, and are not scored: {bias}. Give `labels=` the sheet that `suggest` "
@@ -161,7 +173,7 @@ class Predictions:
             design_effect,
             self._class_shares,
             self._read.classes,
-            False,
+            self.multi_label,
         )
 
     def _all_parts(self) -> Iterator[tuple[int, Posts]]:
@@ -172,11 +184,17 @@ class Predictions:
 
     def _count_classes(self) -> tuple[np.ndarray, np.ndarray]:
         """How often each class is a label, and a prediction."""
-        labelled, predicted = np.zeros((2, len(self.classes)), np.int64)
-        for _, posts in self._all_parts():
-            labelled += np.bincount(posts.label[posts.label != NO_LABEL], minlength=len(labelled))
-            predicted += np.bincount(posts.prediction, minlength=len(predicted))
+        parts = [posts for _, posts in self._all_parts()]
+        labelled = self._read.classes.count(np.concatenate([posts.label for posts in parts]))
+        predicted = self._read.classes.count(np.concatenate([posts.prediction for posts in parts]))
         return labelled, predicted
+
+    def _count_answers(self) -> int:
+        """The labels and the predictions together."""
+        return sum(len(p) + int(np.sum(p.label != NO_LABEL)) for _, p in self._all_parts())
+
+    def _classes_in(self, codes: np.ndarray) -> set[int]:
+        return set(self._read.classes.indicators(codes).classes.tolist())
 
     def _unit(self, other_labels: bool) -> str | None:
         """The calendar unit that suits the sheets, if there are any."""
@@ -213,9 +231,10 @@ class Predictions:
             log.info(f"{unmatched - learned:,} labelled rows of the sheets match no post.")
 
     def _warn_of_strange_labels(self, labelled: np.ndarray, predicted: np.ndarray) -> None:
-        labels = set(np.flatnonzero(labelled).tolist()) | self._fresh.classes()
+        of_sheets = self._classes_in(self._fresh.labels())
+        labels = set(np.flatnonzero(labelled).tolist()) | of_sheets
         predictions = set(np.flatnonzero(predicted).tolist())
-        trained = self._read.trained_classes - {NO_LABEL}
+        trained = self._classes_in(np.array(list(self._read.trained_labels), int))
         strange = sorted(labels - predictions - trained)
         if not strange:
             return
@@ -224,7 +243,7 @@ class Predictions:
             log.warning(f"Training never saw {names}. Posts with such a label count as wrong.")
         elif not labels & predictions:
             log.warning(f"No prediction is one of the labels ({names}). Are they spelled alike?")
-        elif in_sheets := sorted(self._fresh.classes().intersection(strange)):
+        elif in_sheets := sorted(of_sheets.intersection(strange)):
             log.warning(
                 f"The sheets have labels that no post is predicted as, which count as wrong: "
                 f"{_quote(self.classes, in_sheets)}. Mend any that are misspelled."

@@ -16,6 +16,15 @@ from tadcli.records.record import Row
 Fraction = Annotated[float, msgspec.Meta(ge=-0.001, le=1.001)]
 Change = Annotated[float, msgspec.Meta(ge=-1.001, le=1.001)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Bounded = Annotated[list[Fraction], msgspec.Meta(min_length=3, max_length=3)]  # value, low, high
+
+
+TITLES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "macro_f1": "macro-F1"}
+
+
+def gain_field(score: str, prefix: str = "") -> str:
+    """Accuracy's is `gain`, and the others' are such as `macro_f1_gain`, each after the prefix."""
+    return f"{prefix}gain" if score == "accuracy" else f"{prefix}{score}_gain"
 
 
 class Result(msgspec.Struct, kw_only=True, tag_field="kind"):
@@ -74,6 +83,12 @@ class Score(Result, tag="score", kw_only=True):
     majority_gain: Change | None = None
     majority_gain_low: Change | None = None
     majority_gain_high: Change | None = None
+    majority_classes: list[str] | None = None  # the same baseline for a multi-label task
+    majority_micro_f1: Fraction | None = None
+    majority_micro_f1_gain: Change | None = None
+    majority_micro_f1_gain_low: Change | None = None
+    majority_micro_f1_gain_high: Change | None = None
+    class_shares: dict[str, Bounded] | None = None  # of the labels of a multi-label task
     lost_classes: dict[str, Fraction] | None = None  # each with its recall
     estimated_accuracy: Fraction | None = None
     estimated_accuracy_low: Fraction | None = None
@@ -134,8 +149,12 @@ class Summary(Result, tag="summary", kw_only=True):
     mean_drop: Change
     mean_drop_low: Change
     mean_drop_high: Change
-    worst_slice: str
+    mean_micro_f1_drop: Change | None = None
+    mean_micro_f1_drop_low: Change | None = None
+    mean_micro_f1_drop_high: Change | None = None
+    worst_slice: str  # by micro-F1 if the row has it
     worst_accuracy: Fraction
+    worst_micro_f1: Fraction | None = None
 
 
 class Difference(Result, tag="difference", kw_only=True):
@@ -164,11 +183,11 @@ class Difference(Result, tag="difference", kw_only=True):
 
     @property
     def costs_macro_f1(self) -> bool:
-        """Whether accuracy hides a loss: a clear one, or any beside a gain in accuracy."""
-        macro_f1 = self.interval("macro_f1_gain")
-        if self.metric or macro_f1 is None or self.gain_high < 0:
+        """Whether accuracy or micro-F1 hides a loss: a clear one, or any beside its own gain."""
+        gain, macro_f1 = self.judged_gain, self.interval("macro_f1_gain")
+        if self.metric not in (None, "micro-f1") or not gain or not macro_f1 or gain.high < 0:
             return False
-        return macro_f1.high < 0 or (self.gain_low > 0 and macro_f1.value < 0)
+        return macro_f1.high < 0 or (gain.low > 0 and macro_f1.value < 0)
 
 
 class ClassScore(Result, tag="class", kw_only=True):
@@ -321,7 +340,8 @@ class Attribution(msgspec.Struct, kw_only=True):
 
     model: str
     model_folder: str | msgspec.UnsetType = msgspec.UNSET
-    prediction: str | int | float | bool
+    prediction: str | int | float | bool | list[str]
+    explained: str | msgspec.UnsetType = msgspec.UNSET  # the class, if the prediction is a list
     confidence: Fraction | None = None
     words: list[WordWeight] = []
     topics: list[TopicShare] = []
@@ -333,10 +353,29 @@ class Explanation(Result, tag="explanation", kw_only=True):
     text: str
     explanations: list[Attribution]
     id: Any = None
-    label: str | int | float | bool | None = None
+    label: str | int | float | bool | list[str | int | float] | None = None
 
 
-class Run(Result, kw_only=True):
+class Compared(Result, kw_only=True):
+    """A row whose main score is micro-F1 if it has one, and otherwise accuracy."""
+
+    @property
+    def main_field(self) -> str:
+        return "accuracy" if getattr(self, "micro_f1", None) is None else "micro_f1"
+
+    @property
+    def main_title(self) -> str:
+        return TITLES[self.main_field]
+
+    @property
+    def main_score(self) -> float:
+        return getattr(self, self.main_field)
+
+    def main_gain(self, prefix: str = "") -> Interval | None:
+        return self.interval(gain_field(self.main_field, prefix))
+
+
+class Run(Compared, kw_only=True):
     """What the rows of a study share: a method's mean scores over the seeds, and its gains."""
 
     nullable = ("accuracy_sd", "macro_f1_sd")
@@ -389,7 +428,7 @@ class Analysis(Run, tag="analysis", kw_only=True):
     condition: str
 
 
-class PolicyScore(Result, kw_only=True):
+class PolicyScore(Compared, kw_only=True):
     """What the rows of a backtest share. The gains are over never adapting."""
 
     policy: str
@@ -444,5 +483,5 @@ class Search(Result, tag="search", kw_only=True):
 KINDS: dict[str, type[Result]] = {
     str(kind.__struct_config__.tag): kind
     for kind in (*Result.__subclasses__(), *Run.__subclasses__(), *PolicyScore.__subclasses__())
-    if kind not in (Run, PolicyScore)
+    if kind is not Compared
 }

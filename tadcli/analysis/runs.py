@@ -11,6 +11,7 @@ import numpy as np
 
 from tadcli.analysis.intervals import TAIL, Interval
 from tadcli.analysis.metrics import Scores
+from tadcli.analysis.results import gain_field
 from tadcli.analysis.sample import MOST_DRAWS, Sample
 from tadcli.records.codes import Classes
 from tadcli.records.record import label_key, read_label
@@ -52,10 +53,9 @@ def compare_runs(
 
 
 def gain_fields(gains: dict[str, Interval], prefix: str = "") -> dict[str, float]:
-    """Accuracy's is `gain`, and the others' are such as `macro_f1_gain`, each after the prefix."""
     fields: dict[str, float] = {}
     for name, gain in gains.items():
-        fields |= gain.fields(f"{prefix}gain" if name == "accuracy" else f"{prefix}{name}_gain")
+        fields |= gain.fields(gain_field(name, prefix))
     return fields
 
 

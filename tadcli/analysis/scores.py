@@ -1,14 +1,13 @@
 """Scores for each model and period, how far they fell, and how models differ."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from tadcli.analysis.confusions import count_confusions
 from tadcli.analysis.decay import FEWEST_OF_CLASS, History, estimate_range
-from tadcli.analysis.fresh_labels import Labelled
 from tadcli.analysis.intervals import Interval, fields_of
 from tadcli.analysis.metrics import Metric, Scores
 from tadcli.analysis.periods import list_some
@@ -36,7 +35,7 @@ def evaluate(
     records: Iterable[Record],
     *,
     labels: Iterable[Record] | None = None,
-    metric: str = "accuracy",
+    metric: str | None = None,
     every: str | None = None,
     per_class: bool = False,
     confusion: bool = False,
@@ -48,11 +47,13 @@ def evaluate(
     The kinds class and confusion come on request.
 
     `labels` are the rows of sheets that `suggest` drew from these posts, as `read_labels` gives
-    them. `metric` is what the verdict and the checks will judge.
+    them. `metric` is what the verdict and the checks will judge: by default accuracy, or
+    micro-F1 if posts can have several labels.
     """
-    chosen = Metric.parse(metric)
+    chosen = None if metric is None else Metric.parse(metric)
     predictions = Predictions(records, every, day_first, labels)
-    scorer = _Scorer(predictions, chosen)
+    usual = Metric("micro-f1" if predictions.multi_label else "accuracy")
+    scorer = _Scorer(predictions, chosen or usual)
     scores: dict[str, list[Score]] = {model: [] for model in predictions.models}
     differences: list[Result] = []
     details: list[Result] = []
@@ -132,6 +133,7 @@ class _Scorer:
         fields = fields_of(
             accuracy=Interval.of_draws(scores.accuracy()),
             macro_f1=Interval.of_draws(scores.macro_f1()),
+            micro_f1=Interval.of_draws(scores.micro_f1()) if group.multi_label else None,
         )
         if group.distinct < len(group.labelled):
             fields["distinct"] = group.distinct
@@ -139,15 +141,21 @@ class _Scorer:
             fields["weighted"] = True
         if self._metric.label is not None:
             of_class = sample.labels if self._metric.name == "recall" else sample.predictions[0]
-            fields["metric_n"] = math.ceil(sample.sizes[of_class == self._label].sum())
+            fields["metric_n"] = math.ceil(
+                sample.sizes[group.classes.has(of_class, self._label)].sum()
+            )
+        elif self._metric_name and not scores.counts.labelled[0].any():
+            fields["metric_n"] = 0  # where no post has a class, every F1 is 0
         if self._metric_name and fields.get("metric_n") != 0:
             fields |= fields_of(metric_score=_interval(scores.of(self._metric, self._label)))
         fields["lost_classes"] = self._lost_classes(group, scores) or None
+        if group.multi_label:
+            return fields | self._constant_list(scores) | self._class_shares(group, scores)
         return fields | self._majority_baseline(scores)
 
     def _lost_classes(self, group: Group, scores: Scores) -> dict[str, float]:
         """Those with the most posts come first."""
-        posts = np.bincount(group.labelled.labels, minlength=len(self._classes))
+        posts = group.classes.count(group.labelled.labels)
         recalls = scores.recall()
         lost = {}
         for label in np.argsort(-posts, kind="stable").tolist():
@@ -164,6 +172,27 @@ class _Scorer:
         fields = {"majority_label": self._classes[label], "majority_accuracy": float(baseline[0])}
         return fields | gain.fields("majority_gain")
 
+    def _constant_list(self, scores: Scores) -> dict[str, Any]:
+        """The majority baseline of a multi-label task: the one list with the best micro-F1."""
+        ranked = np.argsort(-scores.counts.labelled[0], kind="stable")
+        by_length = scores.constant_micro_f1(ranked)
+        if not by_length[0].any():
+            return {}
+        last = int(by_length[0].argmax())
+        gain = Interval.of_draws(scores.micro_f1() - by_length[:, last])
+        return {
+            "majority_classes": [self._classes[label] for label in ranked[: last + 1]],
+            "majority_micro_f1": float(by_length[0, last]),
+            **gain.clipped(-1, 1).fields("majority_micro_f1_gain"),
+        }
+
+    def _class_shares(self, group: Group, scores: Scores) -> dict[str, Any]:
+        shares = scores.shares()
+        found = {}
+        for label in np.flatnonzero(group.classes.count(group.labelled.labels)).tolist():
+            found[self._classes[label]] = [round(x, 4) for x in Interval.of_draws(shares[:, label])]
+        return {"class_shares": dict(sorted(found.items()))}
+
     def differences(self, group: Group, seed: int) -> Iterator[Difference]:
         """Each model against the first, on the same posts."""
         if not len(group.labelled):
@@ -172,6 +201,8 @@ class _Scorer:
         for model in others:
             old, new = group.sample(baseline, model).scores(seed, paired=True)
             gains = {"gain": Metric("accuracy"), "macro_f1_gain": Metric("macro-f1")}
+            if group.multi_label:
+                gains["micro_f1_gain"] = Metric("micro-f1")
             if self._metric_name:
                 gains["metric_gain"] = self._metric
             intervals = {
@@ -188,7 +219,7 @@ class _Scorer:
             )
 
     def class_scores(self, group: Group, model: str, scores: Scores) -> Iterator[ClassScore]:
-        posts = np.bincount(group.labelled.labels, minlength=len(self._classes))
+        posts = group.classes.count(group.labelled.labels)
         precision, recall, f1 = scores.precision(), scores.recall(), scores.f1()
         occurring = np.flatnonzero(~np.isnan(f1[0])).tolist()
         for label in sorted(occurring, key=self._classes.__getitem__):
@@ -213,10 +244,11 @@ class _Scorer:
         label = keys.index(class_key(target.label)) if class_key(target.label) in keys else None
         posts = group.posts[model]
         measured = {}
+        predicted = 0 if label is None else group.classes.count(posts.prediction)[label]
         if scores is not None and label is not None:
             precision, recall = scores.precision()[:, label], scores.recall()[:, label]
             measured = fields_of(precision=_interval(precision), recall=_interval(recall))
-            measured["curve"] = _trace_curve(posts, group.labelled, label)
+            measured["curve"] = _trace_curve(posts, group, label)
         yield PointScore(
             model=model,
             slice=group.period.name,
@@ -226,21 +258,12 @@ class _Scorer:
             metric=target.metric,  # type: ignore[arg-type]
             target=target.level,
             n=len(group.labelled),
-            predicted_share=float(np.mean(posts.prediction == label)),
+            predicted_share=float(predicted / len(posts)),
             **measured,
         )
 
     def confusions(self, group: Group, model: str, sample: Sample) -> Iterator[Confusion]:
-        """From a sheet, the counts are estimates for the whole period."""
-        totals = sample.totals
-        if sample.populations:
-            totals = totals * sample.populations[0].posts / totals.sum()
-        cells: Counter[tuple[str, str]] = Counter()
-        for label, prediction, total in zip(
-            sample.labels, sample.predictions[0], totals.tolist(), strict=True
-        ):
-            cells[self._classes[label], self._classes[prediction]] += total
-        for (label, prediction), total in sorted(cells.items()):
+        for (label, prediction), total in sorted(count_confusions(sample).items()):
             yield Confusion(
                 model=model,
                 slice=group.period.name,
@@ -255,10 +278,11 @@ def _interval(draws: np.ndarray) -> Interval | None:
     return None if np.isnan(draws[0]) else Interval.of_draws(draws)
 
 
-def _trace_curve(posts: Posts, labelled: Labelled, label: int) -> list[float]:
+def _trace_curve(posts: Posts, group: Group, label: int) -> list[float]:
+    labelled = group.labelled
     probabilities = posts.target_probability[labelled.places]
     known = ~np.isnan(probabilities)
-    is_class = labelled.labels[known] == label
+    is_class = group.classes.has(labelled.labels[known], label)
     if not is_class.any():
         return []
     weights = np.ones(len(labelled)) if labelled.weights is None else labelled.weights

@@ -25,7 +25,8 @@ def estimate_shares(
     """A row of the kind share for each model, period and class.
 
     `labels` are the rows of sheets that `suggest` drew from these posts. A period with too few
-    labels only has its predictions counted, and its rows say `"corrected": false`.
+    labels only has its predictions counted, and its rows say `"corrected": false`. If posts
+    can have several labels, the shares need not sum to one.
     """
     predictions = Predictions(records, every, day_first, labels)
     shares: list[Share] = []
@@ -45,16 +46,20 @@ def estimate_shares(
 def _shares(predictions: Predictions, group: Group, model: str, seed: list[int]) -> Iterator[Share]:
     posts = group.posts[model]
     classes = predictions.classes
-    counts = np.bincount(posts.prediction[~posts.suggested], minlength=len(classes))
+    answers = posts.prediction[~posts.suggested]
+    counts = group.classes.count(answers)
     fully_labelled = len(group.labelled) == len(posts) and group.labelled.weights is None
     corrected = group.distinct >= FEWEST_POSTS or fully_labelled
     if corrected:
         (scores,) = group.sample(model).scores(seed)
         draws = scores.shares()
-    elif not counts.any():
+    elif not len(answers):
         return
-    for label in sorted(range(len(classes)), key=classes.__getitem__):
-        predicted = float(counts[label] / counts.sum()) if counts.any() else None
+    listed = (
+        np.flatnonzero(predictions.occurs).tolist() if group.multi_label else range(len(classes))
+    )
+    for label in sorted(listed, key=classes.__getitem__):
+        predicted = float(counts[label] / len(answers)) if len(answers) else None
         fields: dict[str, Any] = {"share": predicted}
         if corrected:
             fields = Interval.of_draws(draws[:, label]).fields("share")

@@ -20,7 +20,7 @@ from tadcli.progress import log
 from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.operating_point import Target
-from tadcli.records.record import Record, class_key, class_names, label_of
+from tadcli.records.record import Label, Record, class_key, class_names, label_key, label_of
 from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import split_of
 
@@ -30,7 +30,7 @@ UNSURE = 0.1  # an interval that reaches this far below the target gets a warnin
 
 class _Post(NamedTuple):
     text: str
-    label: str
+    label: Label
     weight: float
 
 
@@ -60,9 +60,11 @@ def set_operating_point(
     if (records is None) == (labels is None):
         raise TadError("Give either sheets as `labels=`, or labelled posts to hold out.")
     given = _from_sheets(labels) if labels is not None else _from_records(records or (), model)
+    if not model.card.multi_label:
+        given = [post for post in given if post.label]
     posts = _not_learned(given, model)
     texts = [post.text for post in posts]
-    is_class = np.array([class_key(post.label) == class_key(target.label) for post in posts], bool)
+    is_class = np.array([class_key(target.label) in label_key(post.label) for post in posts], bool)
     if is_class.sum() < FEWEST_POSTS or is_class.all():
         raise TadError(
             f'An operating point needs at least {FEWEST_POSTS} posts of "{target.label}" that the '
@@ -111,7 +113,7 @@ def _from_sheets(rows: Sequence[Record]) -> list[_Post]:
         raise TadError("Some sheets have weights and some have none. Give sheets of one kind.")
     latest = labelled_rows(rows)
     return [
-        _Post(latest[key]["text"], label_of(latest[key]) or "", np.nan_to_num(weight, nan=1))
+        _Post(latest[key]["text"], label_of(latest[key]) or (), np.nan_to_num(weight, nan=1))
         for key, weight in weights.items()
     ]
 
@@ -139,8 +141,10 @@ def _not_learned(posts: list[_Post], model: Model) -> list[_Post]:
 
 
 def _measure_leads(model: Model, texts: list[str], place: int) -> np.ndarray:
-    """By how much the class's logit leads the best other one, under the decision rule."""
+    """By how much the class's logit passes its threshold, or leads the best other class's."""
     logits = replace(model, exact=True).logits(texts) + model.offsets
+    if model.card.multi_label:
+        return logits[:, place]
     return logits[:, place] - np.delete(logits, place, axis=1).max(axis=1)
 
 

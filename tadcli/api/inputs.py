@@ -76,12 +76,15 @@ def _frame_records(frame: Any, require: Sequence[str]) -> list[Record]:
 def as_sheet_rows(labels: Posts) -> list[Record]:
     """The rows of sheets that are given as paths, a folder, a DataFrame or dicts."""
     from tadcli.sources.labels import read_labels
+    from tadcli.sources.typed_labels import read_list_sheets
 
     paths = as_list(labels) if isinstance(labels, str | os.PathLike | list | tuple) else []
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         with file_errors():
             return read_labels(*paths)
-    return list(as_records(labels))
+    rows = list(as_records(labels))
+    read_list_sheets(rows)
+    return rows
 
 
 def as_model(model: Model | PathLike, label_map: LabelMap | None = None) -> Model:

@@ -17,7 +17,7 @@ def eval(
     predictions: Posts,
     *,
     labels: Posts = None,
-    metric: str = "accuracy",
+    metric: str | None = None,
     per_class: bool = False,
     confusion: bool = False,
     every: str | None = None,

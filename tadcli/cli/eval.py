@@ -15,11 +15,9 @@ labels_option = click.option(
 @labels_option
 @click.option(
     "--metric",
-    default="accuracy",
-    show_default=True,
     metavar="NAME",
-    help="What the verdict and the checks judge: accuracy, macro-f1, recall:CLASS or "
-    "precision:CLASS.",
+    help="What the verdict and the checks judge: accuracy, micro-f1, macro-f1, recall:CLASS or "
+    "precision:CLASS.  [default: accuracy, or micro-f1 with several labels a post]",
 )
 @click.option("--per-class", is_flag=True, help="Add each class's precision, recall and F1.")
 @click.option("--confusion", is_flag=True, help="Add how often each label got each prediction.")
@@ -44,7 +42,7 @@ labels_option = click.option(
 def command(
     files: tuple[str, ...],
     labels: tuple[str, ...],
-    metric: str,
+    metric: str | None,
     per_class: bool,
     confusion: bool,
     fail_under: float | None,

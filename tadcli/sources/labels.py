@@ -8,14 +8,12 @@ from pathlib import Path
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.record import Record, clean_label
-from tadcli.records.table import unprotect
 from tadcli.records.times import BadTime, DayOrder, format_time
-from tadcli.sources.columns.label_cells import read_label
 from tadcli.sources.formats.files import read_parts
 from tadcli.sources.layout import Layout
 from tadcli.sources.post import Post, Tally
 from tadcli.sources.reader import Reader
-from tadcli.sources.typed_labels import read_typed_labels
+from tadcli.sources.typed_labels import read_suggestion, read_typed_labels
 
 _SHEET_NAME = re.compile(
     r".*\.(?:[ct]sv|txt|(?:nd)?jsonl?|xls[xm]?|ods|parquet|zip)(?:\.(?:gz|bz2|xz|zst))?", re.I
@@ -99,18 +97,10 @@ def _make_row(post: Post, path: Path) -> Record:
         row["created_at"] = cells["created_at"]
     if weight := clean_label(cells.get("weight")):
         row["weight"] = _parse_weight(weight, path)
-    suggestion = _read_suggestion(cells.get("suggestion"))
+    suggestion = read_suggestion(cells.get("suggestion"))
     if suggestion is not None:
         row["suggestion"] = suggestion
     return row
-
-
-def _read_suggestion(cell: object) -> str | list[str] | None:
-    try:
-        suggestion = read_label(cell, tabular=False)
-    except ValueError:  # a column of the user's own
-        return None
-    return unprotect(suggestion) if isinstance(suggestion, str) else suggestion
 
 
 def _is_post(row: Record) -> bool:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from tadcli.errors import TadError
 from tadcli.records.record import Record, class_key, clean_label, read_label
+from tadcli.records.table import unprotect
 from tadcli.sources.classes import MAY_MEAN_MISSING, UnclearLabel, find_separator, split_cell
+from tadcli.sources.columns import label_cells
 
 _SEPARATOR = "[,;|#，；、]"
 _LOOSE_SEPARATOR = r"(?:\s*[/+&]\s*|\s+and\s+|\s+)"  # these may also be part of a class's name
@@ -16,7 +18,7 @@ _QUOTES = "\"'“”‘’ "
 _NONE = {"none", "none of them", "none of these", "none of the above", "no label"}
 
 
-def read_typed_labels(rows: list[Record], path: Path) -> None:
+def read_typed_labels(rows: list[Record], path: str | Path) -> None:
     """Make every label a list if the task is multi-label, and otherwise its one class.
 
     The suggestions show the kind of task. Without any, the labels do.
@@ -41,6 +43,29 @@ def read_typed_labels(rows: list[Record], path: Path) -> None:
             row["label"] = _finish(label, set(), row, path)
 
 
+def read_list_sheets(rows: list[Record]) -> None:
+    """The same for rows that came as records, if they are those of a multi-label task."""
+    suggestions = [read_suggestion(row.get("suggestion")) for row in rows]
+    lists = [suggestion for suggestion in suggestions if isinstance(suggestion, list)]
+    if not lists:
+        return
+    name = rows[0].get("sheet", "The labels")
+    for row in rows:
+        try:
+            row["label"] = label_cells.read_label(row.get("label"), tabular=False)
+        except ValueError as error:
+            raise TadError(f"{name}: {error}.") from None
+    _read_lists(rows, chain.from_iterable(lists), name)
+
+
+def read_suggestion(cell: object) -> str | list[str] | None:
+    try:
+        suggestion = label_cells.read_label(cell, tabular=False)
+    except ValueError:  # a column of the user's own
+        return None
+    return unprotect(suggestion) if isinstance(suggestion, str) else suggestion
+
+
 def _split_cells(rows: list[Record]) -> list[list[str]]:
     """With the one separator that the whole column shows, as `collect` finds it."""
     cells = Counter(row["label"] for row in rows if isinstance(row["label"], str))
@@ -54,7 +79,7 @@ def _split_cells(rows: list[Record]) -> list[list[str]]:
     ]
 
 
-def _read_lists(rows: list[Record], suggested: Iterable[str], path: Path) -> None:
+def _read_lists(rows: list[Record], suggested: Iterable[str], path: str | Path) -> None:
     """Any separator will do, except inside the name of a class that some list holds."""
     written = chain.from_iterable(row["label"] for row in rows if isinstance(row["label"], list))
     suggested = set(suggested)
@@ -76,7 +101,7 @@ def _read_lists(rows: list[Record], suggested: Iterable[str], path: Path) -> Non
     _refuse_run_together(typed, known, path)
 
 
-def _finish(names: list[str], classes: set[str], row: Record, path: Path) -> list[str]:
+def _finish(names: list[str], classes: set[str], row: Record, path: str | Path) -> list[str]:
     """`classes` are the keys of names that are certain to be classes."""
     others = set(map(class_key, names)) - classes
     if others & _NONE and len(names) == 1:
@@ -88,7 +113,7 @@ def _finish(names: list[str], classes: set[str], row: Record, path: Path) -> lis
     return list(read_label(names) or ())
 
 
-def _refuse_run_together(typed: dict[str, Record], known: set[str], path: Path) -> None:
+def _refuse_run_together(typed: dict[str, Record], known: set[str], path: str | Path) -> None:
     """Such as `spam and threat`, which could also be the name of a new class."""
     known_keys = set(map(class_key, known))
     name = _any_of(known | set(typed))
@@ -106,7 +131,7 @@ def _any_of(names: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
 
 
-def _make_error(row: Record, path: Path, problem: str) -> TadError:
+def _make_error(row: Record, path: str | Path, problem: str) -> TadError:
     return TadError(
         f'{path}: the label {row["label"]!r:.60} of the post "{row["text"]:.60}" {problem}. Write '
         'its classes with commas between them, or "none", or leave the cell blank to skip the post.'

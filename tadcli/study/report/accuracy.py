@@ -7,6 +7,7 @@ from tadcli.analysis.decay import History, has_enough_labels, interval_of, judge
 from tadcli.analysis.metrics import Metric
 from tadcli.analysis.periods import FEWEST_POSTS, is_calendar
 from tadcli.analysis.results import ClassScore, Confusion, Difference, Drop, Score, Summary
+from tadcli.study.report import class_changes
 from tadcli.study.report.blocks import (
     Block,
     Cell,
@@ -36,6 +37,8 @@ _FEW_LABELS = Cell("too few labels", tone="muted")
 _NOTES = {
     "estimate": "Estimate: made without labels, so a warning sign and no score.",
     "baseline": "Baseline: always the period's commonest label.",
+    "micro-F1": "Accuracy: the share of posts whose whole list is right.",
+    "baseline F1": "Baseline F1: the micro-F1 of always giving the period's commonest classes.",
     "text": "Text: whether the model learned from these posts' words.",
 }
 
@@ -43,8 +46,9 @@ _NOTES = {
 def sections(results: Results) -> Iterator[Section]:
     histories = results.histories
     changes = _changes(results)
+    has_lists = any(score.metric == "micro-f1" or score.class_shares for score in results[Score])
     yield Section(
-        "Accuracy over time",
+        "Scores over time" if has_lists else "Accuracy over time",
         [
             *_charts(histories),
             *_score_tables(results, changes),
@@ -58,7 +62,9 @@ def sections(results: Results) -> Iterator[Section]:
         list(_differences(results)),
         "Gains are in points, on the same posts, with 95% intervals.",
     )
-    yield Section("Classes", [*_classes(results), *_confusions(results)])
+    yield Section(
+        "Classes", [*class_changes.tables(histories), *_classes(results), *_confusions(results)]
+    )
 
 
 def _changes(results: Results) -> dict[str, list[Drop | Summary]]:
@@ -70,16 +76,48 @@ def _changes(results: Results) -> dict[str, list[Drop | Summary]]:
 
 
 def _point(score: Score) -> Point | None:
+    """The accuracy, or its estimate."""
     accuracy = interval_of(score, "accuracy")
     if score.estimated_accuracy is not None and not has_enough_labels(score):
         return Point(score.estimated_accuracy, hollow=True)
     return Point.of(accuracy) if accuracy else None
 
 
+def _main_point(score: Score) -> Point | None:
+    if score.metric != "micro-f1":
+        return _point(score)
+    micro_f1 = judged(score)
+    return Point.of(micro_f1) if micro_f1 else None
+
+
 def _charts(histories: list[History]) -> Iterator[Lines]:
     """Small periods are left out, as their scores would set the scale."""
     scores = [score for history in histories for score in history.compared]
     periods = in_order(score.slice for score in scores)
+    if len(periods) < 2:
+        return
+    metrics = dict.fromkeys(score.metric for score in scores)
+    has_estimates = any(point and point.hollow for point in map(_point, scores))
+    if list(metrics) != ["micro-f1"] or has_estimates:
+        yield from _accuracy_chart(histories, scores, periods)
+
+    for metric in filter(None, metrics):
+        series = []
+        for history in histories:
+            values = {s.slice: judged(s) for s in history.measured if s.metric == metric}
+            line = {name: Point.of(value) for name, value in values.items() if value}
+            if line:
+                series.append(Series(history.model, line))
+        if series:
+            if metric == "micro-f1":
+                series += _baseline(scores, "majority_micro_f1")
+            title = Metric.parse(metric).title
+            yield Lines("metric", f"The {title} by period", periods, series, title)
+
+
+def _accuracy_chart(
+    histories: list[History], scores: list[Score], periods: list[str]
+) -> Iterator[Lines]:
     series = [
         Series(history.model, {s.slice: point for s in history.compared if (point := _point(s))})
         for history in histories
@@ -88,33 +126,25 @@ def _charts(histories: list[History]) -> Iterator[Lines]:
     drawn = [point for line in series for point in line.points.values()]
     if len(drawn) < 2:
         return
-    baseline = {
-        score.slice: Point(score.majority_accuracy)
-        for score in scores
-        if score.majority_accuracy and has_enough_labels(score)
-    }
-    if baseline:
-        series.append(Series("majority baseline", baseline, reference=True))
     note = ""
     if any(point.hollow for point in drawn):
         note = "Hollow points are estimates, made without labels."
+    series += _baseline(scores, "majority_accuracy")
     yield Lines("accuracy", "Accuracy by period", periods, series, note=note)
 
-    for metric in dict.fromkeys(score.metric for score in scores if score.metric):
-        series = []
-        for history in histories:
-            values = {s.slice: judged(s) for s in history.measured if s.metric == metric}
-            line = {name: Point.of(value) for name, value in values.items() if value}
-            if line:
-                series.append(Series(history.model, line))
-        if series:
-            title = Metric.parse(metric).title
-            yield Lines("metric", f"The {title} by period", periods, series, title)
+
+def _baseline(scores: list[Score], field: str) -> list[Series]:
+    line = {
+        score.slice: Point(getattr(score, field))
+        for score in scores
+        if getattr(score, field) and has_enough_labels(score)
+    }
+    return [Series("majority baseline", line, reference=True)] if line else []
 
 
 def _score_tables(results: Results, changes: dict[str, list[Drop | Summary]]) -> Iterator[Table]:
     histories = {history.model: history for history in results.histories}
-    drawn = [_point(score) for history in histories.values() for score in history.compared]
+    drawn = [_main_point(score) for history in histories.values() for score in history.compared]
     ends = [end for point in drawn if point for end in point.span or [point.value]]
     axis = min(ends, default=0), max(ends, default=1)
     for name, own in changes.items():
@@ -154,18 +184,18 @@ def _score_table(history: History, drops: dict[str, Drop], axis: Span, results: 
 
 def _score_line(score: Score, drop: Drop | None, axis: Span, metric: Metric) -> dict[str, Entry]:
     """A cell for each heading."""
-    point = _point(score)
+    point = _main_point(score)
     posts = Cell(f"{score.n:,}")
     if score.accuracy is not None and score.unlabelled:
         posts = Cell(f"{score.n:,}", f"of {score.posts:,}")
-    line: dict[str, Entry] = {
-        "period": score.slice,
-        ">posts": posts,
-        ">accuracy": level(score.accuracy, score.interval("accuracy")),
-        "": Strip.on(axis, point.value, point.span, point.hollow) if point else "",
-    }
+    line: dict[str, Entry] = {"period": score.slice, ">posts": posts}
+    first = ">micro-F1" if metric.name == "micro-f1" else ">accuracy"
+    line[first] = level(score.accuracy, score.interval("accuracy"))
+    if metric.name == "micro-f1":
+        line[first] = level(score.metric_score, score.interval("metric_score"))
     if score.accuracy is None:
-        line[">accuracy"] = Cell("no labels", tone="muted")
+        line[first] = Cell("no labels", tone="muted")
+    line[""] = Strip.on(axis, point.value, point.span, point.hollow) if point else ""
     if metric.label is not None:
         value = judged(score) if score.metric == str(metric) else None
         line[f">{metric.title}"] = level(value.value, value) if value else _NO_SCORE
@@ -174,10 +204,13 @@ def _score_line(score: Score, drop: Drop | None, axis: Span, metric: Metric) -> 
         line[">macro-F1"] = macro_f1
     line[">change"] = _change_of(drop, "drop" if metric.name == "accuracy" else "metric_drop")
     line[">macro-F1"] = macro_f1
+    line.setdefault(">micro-F1", level(score.micro_f1, score.interval("micro_f1")))
+    line.setdefault(">accuracy", percent(score.accuracy))
     line[">estimate"] = ""
     if score.estimated_accuracy is not None:
         line[">estimate"] = Cell(f"~{percent(score.estimated_accuracy)}", tone="muted")
     line[">baseline"] = percent(score.majority_accuracy) if has_enough_labels(score) else ""
+    line[">baseline F1"] = percent(score.majority_micro_f1) if has_enough_labels(score) else ""
     line["text"] = _seen(score)
     return line
 
@@ -198,17 +231,31 @@ def _change_of(row: Drop | Summary | None, field: str) -> Cell:
 
 
 def _summaries(changes: dict[str, list[Drop | Summary]]) -> Iterator[Table]:
-    body: list[list[Entry]] = []
+    """A single later period is in the table of scores already."""
+    bodies: dict[str, list[list[Entry]]] = {}
     for name, own in changes.items():
+        has_drops = any(isinstance(row, Drop) for row in own)
         for row in own:
-            if isinstance(row, Summary):
-                about = "~" if row.estimated else ""
-                mean = about + percent(row.mean_accuracy)
-                worst = Cell(about + percent(row.worst_accuracy), row.worst_slice)
-                body.append([name, str(row.slices), mean, _change_of(row, "mean_drop"), worst])
-    if body:
-        header = ["model", ">periods", ">mean accuracy", ">mean change", ">worst"]
+            if isinstance(row, Summary) and (row.slices > 1 or not has_drops):
+                title, cells = _summary_cells(row)
+                bodies.setdefault(title, []).append([name, str(row.slices), *cells])
+    for title, body in bodies.items():
+        header = ["model", ">periods", f">mean {title}", ">mean change", ">worst"]
         yield Table("The later periods together", header, body)
+
+
+def _summary_cells(row: Summary) -> tuple[str, list[Entry]]:
+    """The name of the score, and its mean, its change and its worst."""
+    if row.mean_micro_f1 is not None:
+        worst = Cell(percent(row.worst_micro_f1), row.worst_slice)
+        return "micro-F1", [
+            percent(row.mean_micro_f1),
+            _change_of(row, "mean_micro_f1_drop"),
+            worst,
+        ]
+    about = "~" if row.estimated else ""
+    worst = Cell(about + percent(row.worst_accuracy), row.worst_slice)
+    return "accuracy", [about + percent(row.mean_accuracy), _change_of(row, "mean_drop"), worst]
 
 
 def _dates(scores: list[Score]) -> Iterator[Table]:
@@ -225,10 +272,11 @@ def _differences(results: Results) -> Iterator[Table]:
         metric = Metric.parse(rows[-1].metric or "accuracy")
         body: list[list[Entry]] = []
         for row in rows:
-            gains = [change(row.interval("gain")), change(row.interval("macro_f1_gain"))]
+            gains = [change(row.interval(f"{name}gain")) for name in ("micro_f1_", "", "macro_f1_")]
             of_class = change(row.interval("metric_gain")) if metric.label else Cell()
             body.append([row.slice, f"{row.n:,}", *gains, of_class, _outcome(row)])
-        header = ["period", ">posts", ">accuracy", ">macro-F1", f">{metric.title}", "verdict"]
+        header = ["period", ">posts", ">micro-F1", ">accuracy", ">macro-F1"]
+        header += [f">{metric.title}", "verdict"]
         yield Table(f"{results.name(model)} against {results.name(baseline)}", header, body)
 
 

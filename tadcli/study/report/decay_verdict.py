@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import hypot
 
-from tadcli.analysis.decay import History, can_be_judged, interval_of, judged, metric_of
+from tadcli.analysis.decay import History, can_be_judged, judged, metric_of
 from tadcli.analysis.intervals import Interval, Z, mean_of
 from tadcli.analysis.metrics import Metric
 from tadcli.analysis.periods import list_some, period_order
@@ -71,14 +71,23 @@ def _failures(subject: str, score: Score) -> Iterator[Finding]:
 
 
 def _against_baseline(subject: str, score: Score) -> Finding | None:
-    accuracy, baseline = interval_of(score, "accuracy"), score.majority_accuracy
-    # With one class there is nothing to beat, and another metric has other baselines.
-    if accuracy is None or baseline is None or baseline >= 1 or score.metric:
+    """Another metric than the task's usual one has other baselines."""
+    value, baseline = judged(score), score.majority_accuracy
+    gain, answer = score.interval("majority_gain"), score.majority_label
+    if score.metric == "micro-f1" and score.majority_classes:
+        baseline, gain = score.majority_micro_f1, score.interval("majority_micro_f1_gain")
+        answer = list_some(score.majority_classes)
+    elif score.metric:
         return None
-    gain = score.interval("majority_gain") or accuracy.minus(Interval(baseline, baseline, baseline))
+    if value is None or baseline is None or baseline >= 1:  # with one class, nothing beats it
+        return None
+    gain = gain or value.minus(Interval(baseline, baseline, baseline))
+    result = f"it is {percent(value.value)} accurate"
+    if score.metric:
+        result = f"its micro-F1 is {percent(value.value)}"
     evidence = (
-        f"On {_where(score)} it is {percent(accuracy.value)} accurate, and always answering "
-        f"“{score.majority_label}” would be {percent(baseline)}."
+        f"On {_where(score)} {result}, and always answering “{answer}” would be "
+        f"{percent(baseline)}."
     )
     if gain.low <= 0 and gain.high < LEAST_USEFUL_GAIN * (1 - baseline):
         return Finding(f"{subject} is no better than the majority baseline.", evidence, "bad")
@@ -195,7 +204,7 @@ def _decay(subject: str, scores: list[Score], values: list[Interval], until: str
         return Finding(claim, sentences(evidence, went(-1)), "bad")
 
     before, after = first.interval("macro_f1"), last.interval("macro_f1")
-    if before and after and metric.name == "accuracy":
+    if before and after and metric.name in ("accuracy", "micro-f1"):
         macro_f1 = after.minus(before)
         if macro_f1.with_tail(OTHER_FALSE_ALARMS).high < 0:
             evidence = sentences(f"Macro-F1 changed by {amount(macro_f1)}.", went(-1))

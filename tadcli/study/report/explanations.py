@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from tadcli.analysis.results import Attribution, Explanation
-from tadcli.records.record import class_key, clean_label
+from tadcli.records.record import Label, class_key, classes_in, label_key, read_label
 from tadcli.study.report.blocks import Account, Case, Cell, Section
 from tadcli.study.report.rows import Results
 
@@ -13,16 +15,16 @@ _LEAST_STRENGTH = 0.1  # of a word that is listed, against the strongest
 def sections(results: Results) -> Iterator[Section]:
     yield Section(
         "Explained posts",
-        [_case(post, results) for post in results[Explanation]],
+        [case for post in results[Explanation] for case in _cases(post, results)],
         "Blue words speak for the prediction, and orange ones against it.",
     )
 
 
 def _case(post: Explanation, results: Results) -> Case:
-    label = clean_label(post.label)
+    label = read_label(post.label)
     title = "Post" if post.id is None else f"Post {post.id}"
-    if label:
-        title += f", labelled {label}"
+    if label is not None:
+        title += f", labelled {', '.join(classes_in(label)) or 'with no class'}"
     accounts = []
     for attribution in post.explanations:
         heading = _heading(attribution, results.name(attribution.model), label)
@@ -30,13 +32,29 @@ def _case(post: Explanation, results: Results) -> Case:
     return Case(title, accounts)
 
 
-def _heading(attribution: Attribution, model: str, label: str | None) -> Cell:
-    prediction = clean_label(attribution.prediction) or ""
-    text = f"{model}: {prediction}"
+def _cases(post: Explanation, results: Results) -> Iterator[Case]:
+    """The classes of a list go one below the other, each with its models side by side."""
+    by_class: dict[object, list[Attribution]] = {}
+    for attribution in post.explanations:
+        by_class.setdefault(attribution.explained, []).append(attribution)
+    for own in by_class.values():
+        yield _case(msgspec.structs.replace(post, explanations=own), results)
+
+
+def _heading(attribution: Attribution, model: str, label: Label | None) -> Cell:
+    predicted = read_label(attribution.prediction) or ()
+    shown = ", ".join(classes_in(predicted))
     aside = "" if attribution.confidence is None else f"{attribution.confidence:.0%} sure"
-    if not label:
+    is_right = label_key(label or ()) == label_key(predicted)
+    if isinstance(attribution.explained, str) and predicted:
+        shown, aside = attribution.explained, ""  # the confidence is that of the whole list
+        is_right = class_key(shown) in label_key(label or ())
+    elif isinstance(attribution.explained, str):
+        shown, aside = "no class", f"nearest: {attribution.explained}"
+    text = f"{model}: {shown}"
+    if label is None:
         return Cell(text, aside, "strong")
-    if class_key(label) == class_key(prediction):
+    if is_right:
         return Cell(f"{text} ✓", aside, "good")
     return Cell(f"{text} ✗", aside, "bad")
 

@@ -25,6 +25,7 @@ from tadcli.study.report.blocks import (
     sentences,
     tone_of,
 )
+from tadcli.study.report.class_changes import judge_class_changes
 from tadcli.study.report.decay_verdict import judge_model
 from tadcli.study.report.language import SLIGHT_DRIFT, drift_strength
 from tadcli.study.report.operating_point import judge_operating_points
@@ -41,6 +42,7 @@ def verdict(results: Results) -> list[Finding]:
     return [
         *(finding for finding in targets if finding.tone == "bad"),
         *_models(results),
+        *judge_class_changes(results.histories),
         *(finding for finding in targets if finding.tone != "bad"),
         *_comparisons(results),
         *judge_shares(results),
@@ -97,7 +99,7 @@ def _comparison(row: Difference, score: Score | None, results: Results) -> Findi
     evidence = f"On {where}, its {title} differs by {amount(gain)}."
     tone = tone_of(gain)
     macro_f1 = row.interval("macro_f1_gain")
-    if macro_f1 and not row.metric:
+    if macro_f1 and row.metric in (None, "micro-f1"):
         evidence += f" Its macro-F1 differs by {amount(macro_f1)}."
     if row.costs_macro_f1:
         return Finding(
@@ -114,7 +116,7 @@ def _study(rows: list[Study]) -> Iterator[Finding]:
     gains = {
         name: gain
         for name, row in runs.items()
-        if name not in NOT_CANDIDATES and not row.ceiling and (gain := row.interval("gain"))
+        if name not in NOT_CANDIDATES and not row.ceiling and (gain := row.main_gain())
     }
     if newest is None or not gains:
         return
@@ -130,8 +132,8 @@ def _study(rows: list[Study]) -> Iterator[Finding]:
     winners = [name for name in more_accurate if (macro_f1_gains[name] or 0) > 0]
     best = max(winners or gains, key=lambda name: gains[name].value)
     evidence = (
-        f"On {where}, {best} reaches {percent(runs[best].accuracy)} accuracy. Against training on "
-        f"history alone that is {amount(gains[best])}."
+        f"On {where}, {best} reaches {percent(runs[best].main_score)} {newest.main_title}. "
+        f"Against training on history alone that is {amount(gains[best])}."
     )
     if (macro_f1 := macro_f1_gains[best]) is not None:
         evidence += f" Its macro-F1 changes by {points(macro_f1)}."
@@ -157,12 +159,12 @@ def _macro_f1_gain(row: Study, baseline: Study | None) -> float | None:
 
 def _split_gain(auto: Study, control: Study) -> Iterator[Finding]:
     """The control follows auto's recipe without newer posts."""
-    recipe, newer = control.interval("gain"), auto.interval("newer_posts_gain")
+    recipe, newer = control.main_gain(), auto.main_gain("newer_posts_")
     if recipe is None or newer is None:
         return
 
     def brings(gain: Interval, macro_f1: float | None) -> str:
-        return f"{amount(gain)} of accuracy and {points(macro_f1 or 0)} of macro-F1"
+        return f"{amount(gain)} of {auto.main_title} and {points(macro_f1 or 0)} of macro-F1"
 
     evidence = (
         f"Its recipe alone brings {brings(recipe, control.macro_f1_gain)}. "
