@@ -237,7 +237,8 @@ class PredictionReader:
                 "`tadcli train` or `tadcli adapt` first."
             )
         if tally["used"]:
-            log.info(f"Left out {tally['used']:,} predictions of posts whose label the model used.")
+            posts = "prediction of a post" if tally["used"] == 1 else "predictions of posts"
+            log.info(f"Left out {tally['used']:,} {posts} whose label the model used.")
         if tally["unpredicted"]:
             log.warning(f'Left out {tally["unpredicted"]:,} posts that have no "prediction".')
 

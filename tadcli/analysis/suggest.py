@@ -4,19 +4,27 @@ Doubtful posts are likelier to be drawn. Each row's weight undoes that, so the l
 scores (active inference: Zrnic and Candès 2024).
 """
 
+from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
+from tadcli.analysis.candidates import fetch, find_eligible
 from tadcli.analysis.periods import comparable_periods, periods_of
 from tadcli.errors import TadError
 from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.files import replayable
-from tadcli.records.jsonl import batched
-from tadcli.records.keys import post_keys
-from tadcli.records.record import PREDICTION_FIELDS, Record, clean_label, set_aside
-from tadcli.records.splits import SPLITS, TEST, TRAIN, TRANS, split_of
+from tadcli.records.record import (
+    PREDICTION_FIELDS,
+    Record,
+    classes_in,
+    clean_label,
+    label_key,
+    read_label,
+    set_aside,
+)
 
 POOL = 4000  # the most posts of a period that the model reads
 LEAST_DOUBT = 0.15  # keeps the posts that the model is sure of in the draw
@@ -37,8 +45,8 @@ def suggest(
     With `every`, each period gets a sample of `n`. Without a predictor, the predictions that the
     records carry are used.
     """
-    records = replayable(records)
-    keys, eligible, sliced = _find_eligible(records, predictor)
+    records = replayable(records, check=False)
+    keys, eligible, sliced = find_eligible(records, predictor.model if predictor else None)
     if not predictor and not eligible.any():
         raise TadError(
             'No newer post has a "prediction". Pass `model=`, or `collect` a log of its answers.'
@@ -52,7 +60,7 @@ def suggest(
     if every or sliced:
         members = _choose_periods(records, eligible, every, day_first, sliced)
     pools = [_draw_pool(places, keys, max(POOL, 2 * n), rng) for places in members]
-    posts = _fetch(records, {place for pool in pools for place in pool})
+    posts = fetch(records, [place for pool in pools for place in pool])
 
     sheet = []
     for pool in pools:
@@ -61,29 +69,6 @@ def suggest(
             log.info(f"Only {len(rows)} distinct posts can be suggested.")
         sheet += rows
     return [sheet[i] for i in rng.permutation(len(sheet))]
-
-
-def _find_eligible(
-    records: Iterable[Record], predictor: Predictor | None
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each post's key, whether it may be suggested, and whether the posts have slices."""
-    keys, splits, unfit = [post_keys([])], [], []
-    sliced = False
-    for batch in batched(records):
-        texts = [record["text"] for record in batch]
-        keys.append(post_keys(texts))
-        splits += [SPLITS.index(split_of(record)) for record in batch]
-        if predictor:
-            unfit += [mark == "label" for mark in predictor.model.seen.marks(texts)]
-        else:
-            unfit += [_answer_of(post) is None or post.get("seen") == "label" for post in batch]
-        sliced = sliced or any(record.get("slice") for record in batch)
-    all_keys, split = np.concatenate(keys), np.array(splits, np.int8)
-    newer = split == TRANS
-    if not newer.any() and not sliced:  # labelled posts alone, as when a history is replayed
-        newer = split == TRAIN
-    held_out = np.isin(all_keys, all_keys[split == TEST])
-    return all_keys, newer & ~held_out & ~np.array(unfit, bool), sliced
 
 
 def _choose_periods(
@@ -115,10 +100,6 @@ def _draw_pool(
     return dict(sorted(zip(places[first[chosen]].tolist(), weights.tolist(), strict=True)))
 
 
-def _fetch(records: Iterable[Record], places: set[int]) -> dict[int, Record]:
-    return {place: record for place, record in enumerate(records) if place in places}
-
-
 def _draw_rows(
     posts: list[Record],
     copies: list[float],
@@ -126,6 +107,10 @@ def _draw_rows(
     n: int,
     rng: np.random.Generator,
 ) -> list[Record]:
+    if predictor and predictor.model.card.multi_label:
+        return _draw_lists(predictor.annotate(posts), copies, n, rng)
+    if not predictor and any(isinstance(post["prediction"], list) for post in posts):
+        return _draw_lists(posts, copies, n, rng)
     if predictor:
         probabilities = predictor.model.predict_proba([post["text"] for post in posts])
     else:
@@ -137,15 +122,35 @@ def _draw_rows(
     return list(map(_make_row, drawn, weights.tolist()))
 
 
-def _answer_of(record: Record) -> str | None:
-    return clean_label(record.get("prediction"))
+def _draw_lists(
+    posts: list[Record], copies: list[float], n: int, rng: np.random.Generator
+) -> list[Record]:
+    """With several labels a post, the doubt is the chance that a predicted list is wrong.
+
+    The draw walks through the lists, sorted by their commonest classes.
+    """
+    answers = [read_label(post["prediction"]) or () for post in posts]
+    keys = list(map(label_key, answers))
+    commonest = Counter(chain.from_iterable(keys)).most_common()
+    ranks = {name: rank for rank, (name, _) in enumerate(commonest)}
+    doubts = 1 - _confidences(posts).clip(0, 1)
+    strata = [sorted(map(ranks.__getitem__, key)) for key in keys]
+    order = sorted(range(len(posts)), key=lambda place: (strata[place], doubts[place]))
+    chosen, weights = _draw(doubts, np.array(order), np.array(copies), n, rng)
+    drawn = [posts[place] | {"prediction": list(classes_in(answers[place]))} for place in chosen]
+    return list(map(_make_row, drawn, weights.tolist()))
+
+
+def _confidences(posts: list[Record]) -> np.ndarray:
+    given = [post.get("confidence") for post in posts]
+    return np.array([value if isinstance(value, int | float) else 0.5 for value in given], float)
 
 
 def _logged_probabilities(posts: list[Record]) -> np.ndarray:
     """A column for each predicted class, and a last one for whatever class came second."""
-    _, answers = np.unique([_answer_of(post) or "" for post in posts], return_inverse=True)
-    given = [post.get("confidence") for post in posts]
-    confidence = np.clip([c if isinstance(c, int | float) else 0.5 for c in given], 0.5, 1)
+    names = [clean_label(post["prediction"]) or "" for post in posts]
+    _, answers = np.unique(names, return_inverse=True)
+    confidence = _confidences(posts).clip(0.5, 1)
     probabilities = np.zeros((len(posts), answers.max() + 2))
     probabilities[np.arange(len(posts)), answers] = confidence
     probabilities[:, -1] = 1 - confidence
@@ -162,8 +167,14 @@ def draw_sample(
     """
     ranked = np.sort(probabilities, axis=1)
     margins = ranked[:, -1] - ranked[:, -2]
-    chances = inclusion_probabilities(copies * (LEAST_DOUBT + (1 - margins) ** 2), n)
     order = np.lexsort((margins, probabilities.argmax(axis=1)))
+    return _draw((1 - margins) ** 2, order, copies, n, rng)
+
+
+def _draw(
+    doubts: np.ndarray, order: np.ndarray, copies: np.ndarray, n: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    chances = inclusion_probabilities(copies * (LEAST_DOUBT + doubts), n)
     chosen = draw_systematically(chances, order, rng)
     return chosen, copies[chosen] / chances[chosen]
 

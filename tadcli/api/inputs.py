@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from tadcli.models.model import Model
     from tadcli.models.settings import Settings
     from tadcli.models.topic_model import TopicModel
-    from tadcli.records.files import Spool
+    from tadcli.records.files import Inputs, Spool
     from tadcli.records.record import Record
 
 PathLike = str | os.PathLike[str]
 Posts = Any  # a DataFrame, dicts, the path of a JSONL file, or a list of those
 
+_FRAME_ROWS = 10_000
 _WHOLE_NUMBERS = {  # the least that each option takes
     **dict.fromkeys(["seed", "words", "layers"], 0),
     **dict.fromkeys(
@@ -33,13 +34,20 @@ _WHOLE_NUMBERS = {  # the least that each option takes
 
 
 def as_records(posts: Posts, require: Sequence[str] = ("text",)) -> Spool:
-    """Each DataFrame or path of a list counts as a file of its own."""
+    """Checked posts that can be read many times."""
     from tadcli.records.files import Spool
 
-    is_list_of_inputs = isinstance(posts, list | tuple) and not any(map(_is_record, posts[:1]))
     with file_errors():
-        parts = [_read(part, require) for part in (posts if is_list_of_inputs else [posts])]
-        return Spool(*parts, require=require)
+        return Spool(as_stream(posts, require))
+
+
+def as_stream(posts: Posts, require: Sequence[str] = ("text",)) -> Inputs:
+    """Posts to read once, under `file_errors`. Each DataFrame or path of a list is a file."""
+    from tadcli.records.files import Inputs
+
+    is_list_of_inputs = isinstance(posts, list | tuple) and not any(map(_is_record, posts[:1]))
+    parts = [_read(part, require) for part in (posts if is_list_of_inputs else [posts])]
+    return Inputs(*parts, require=require)
 
 
 def _is_record(value: object) -> bool:
@@ -63,14 +71,23 @@ def _read(part: Posts, require: Sequence[str]) -> Iterable[Record]:
     return part
 
 
-def _frame_records(frame: Any, require: Sequence[str]) -> list[Record]:
+def _frame_records(frame: Any, require: Sequence[str]) -> Iterator[Record]:
     names = [str(name) for name in frame.columns]
     if missing := [name for name in require if name not in names]:
         raise TadError(
             f'The DataFrame has no column "{missing[0]}". Rename one of: {", ".join(names[:20])}.'
         )
-    rows = frame.to_dicts() if hasattr(frame, "to_dicts") else frame.to_dict("records")  # polars
-    return [dict(zip(names, row.values(), strict=True)) for row in rows]
+    return (dict(zip(names, row, strict=True)) for row in _frame_rows(frame))
+
+
+def _frame_rows(frame: Any) -> Iterator[tuple[Any, ...]]:
+    """A part at a time, so that a large frame is never copied whole."""
+    if hasattr(frame, "iter_rows"):  # polars
+        yield from frame.iter_rows()
+        return
+    for start in range(0, len(frame), _FRAME_ROWS):
+        part = frame.iloc[start : start + _FRAME_ROWS]
+        yield from zip(*(column.tolist() for _, column in part.items()), strict=True)
 
 
 def as_sheet_rows(labels: Posts) -> list[Record]:

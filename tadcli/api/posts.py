@@ -101,8 +101,9 @@ def suggest(
 
     inputs.check_numbers(n=n, seed=seed)
     predictor = None if model is None else Predictor(inputs.as_model(model, label_map), device)
-    records = inputs.as_records(posts)
-    return suggest.suggest(records, predictor, n, seed, every=every, day_first=day_first)
+    records = inputs.as_stream(posts)
+    with inputs.file_errors():
+        return suggest.suggest(records, predictor, n, seed, every=every, day_first=day_first)
 
 
 def explain(

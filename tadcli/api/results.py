@@ -28,16 +28,17 @@ def eval(
     from tadcli.analysis.scores import evaluate
 
     inputs.check_numbers(seed=seed)
-    return evaluate(
-        inputs.as_records(predictions, require=()),
-        labels=None if labels is None else inputs.as_sheet_rows(labels),
-        metric=metric,
-        per_class=per_class,
-        confusion=confusion,
-        every=every,
-        seed=seed,
-        day_first=day_first,
-    )
+    with inputs.file_errors():
+        return evaluate(
+            inputs.as_stream(predictions, require=()),
+            labels=None if labels is None else inputs.as_sheet_rows(labels),
+            metric=metric,
+            per_class=per_class,
+            confusion=confusion,
+            every=every,
+            seed=seed,
+            day_first=day_first,
+        )
 
 
 def shares(
@@ -52,13 +53,14 @@ def shares(
     from tadcli.analysis.shares import estimate_shares
 
     inputs.check_numbers(seed=seed)
-    return estimate_shares(
-        inputs.as_records(predictions, require=()),
-        labels=None if labels is None else inputs.as_sheet_rows(labels),
-        every=every,
-        seed=seed,
-        day_first=day_first,
-    )
+    with inputs.file_errors():
+        return estimate_shares(
+            inputs.as_stream(predictions, require=()),
+            labels=None if labels is None else inputs.as_sheet_rows(labels),
+            every=every,
+            seed=seed,
+            day_first=day_first,
+        )
 
 
 def overlap(

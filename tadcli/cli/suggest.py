@@ -40,6 +40,8 @@ def command(
     column from the top, new classes too, and give the sheet to --labels of `eval`, `shares` and
     `adapt`. The input is one period, unless it has slices or --every asks for a sample of each.
 
+    With several labels a post, put commas between the classes, and write "none" for none of them.
+
     \b
     Examples:
       tadcli suggest --model live -n 100 may.jsonl -o may.csv
@@ -52,7 +54,7 @@ def command(
     from tadcli.records.files import Spool
     from tadcli.records.jsonl import Source
 
-    records = Spool(Source(*files))
+    records = Spool(Source(*files), check=False)
     if records.empty:
         raise TadError("There are no posts to choose from. Name a file, or pipe records in.")
     predictor = Predictor.load(model, device, label_map=label_map) if model else None

@@ -127,33 +127,50 @@ class ScratchFile:
         return self._file.read(end - start)
 
 
-class Spool:
-    """Records kept on disk with their files and line numbers, to be read any number of times.
+class Inputs:
+    """Records from several places, each of which counts as a file. It reads only when iterated.
 
-    Each input counts as a file. The fields in `require` must be present, as must a `Source`'s.
+    The fields in `require` must be present, as must those that a `Source` requires.
     """
 
     def __init__(self, *inputs: Iterable[Record], require: Sequence[str] = ()) -> None:
-        self._blocks = BlockFile()
+        self._inputs = inputs
         self.require = list(require)
-        self.empty = True
-        for number, records in enumerate(inputs, 1):
-            name = f"input {number}" if len(inputs) > 1 else "the records"
-            if isinstance(records, Source | Spool):
+        for records in inputs:
+            if isinstance(records, Source | Inputs):
                 self.require = sorted({*self.require, *records.require})
-            for block in blocks_of(records, name):
-                checked = list(block.numbered(self.require))
-                if checked:
-                    self.empty = False
-                    self._blocks.append(block)
+
+    def blocks(self) -> Iterator[Block]:
+        for number, records in enumerate(self._inputs, 1):
+            name = f"input {number}" if len(self._inputs) > 1 else "the records"
+            yield from blocks_of(records, name)
+
+    def __iter__(self) -> Iterator[Record]:
+        for block in self.blocks():
+            for _, record in block.numbered(self.require):
+                yield record
+
+
+class Spool(Inputs):
+    """Records kept on disk with their files and line numbers, to be read any number of times.
+
+    Without `check`, a bad line is found only when it is read.
+    """
+
+    def __init__(
+        self, *inputs: Iterable[Record], require: Sequence[str] = (), check: bool = True
+    ) -> None:
+        super().__init__(*inputs, require=require)
+        self._blocks = BlockFile()
+        self.empty = True
+        for block in super().blocks():
+            if list(block.numbered(self.require)) if check else block.data.strip():
+                self.empty = False
+                self._blocks.append(block)
+        self._inputs = ()
 
     def blocks(self) -> Iterator[Block]:
         return iter(self._blocks)
-
-    def __iter__(self) -> Iterator[Record]:
-        for block in self._blocks:
-            for _, record in block.numbered(self.require):
-                yield record
 
 
 class BlockFile:
@@ -174,7 +191,7 @@ class BlockFile:
 
 def blocks_of(records: Iterable[Record], name: str = "the records") -> Iterator[Block]:
     """Any records as JSONL. Those that come from no file are called `name` in messages."""
-    if isinstance(records, Source | Spool):
+    if isinstance(records, Source | Inputs):
         yield from records.blocks()
         return
     line = 1
@@ -183,6 +200,6 @@ def blocks_of(records: Iterable[Record], name: str = "the records") -> Iterator[
         line += len(batch)
 
 
-def replayable(records: Iterable[Record]) -> Iterable[Record]:
+def replayable(records: Iterable[Record], *, check: bool = True) -> Iterable[Record]:
     """The records in a form that can be read more than once."""
-    return records if isinstance(records, list | tuple | Spool) else Spool(records)
+    return records if isinstance(records, list | tuple | Spool) else Spool(records, check=check)

@@ -101,10 +101,13 @@ class _Classes:
         self._several: str | list[str] | None = None  # a label that holds several classes
         self._written: Counter[str] = Counter()
         self._empty_lists = 0
+        self._has_written_answers = False
+        self._empty_answers = 0
 
     def count(self, batch: list[Record]) -> None:
-        for record in batch:
-            label = record.get("label")
+        labels = [record.get("label") for record in batch]
+        labels += [record["prediction"] for record in batch if record.get("prediction", "") != ""]
+        for label in labels:
             if type(label) is str:
                 if label not in self._cells:
                     self._check_cell(label)
@@ -141,7 +144,7 @@ class _Classes:
                 self._check_for_several(cell)
         if self._several is None:
             return
-        if self._written:
+        if self._written or self._has_written_answers:
             raise TadError(
                 f"A post has the labels {self._several!r:.60}, but earlier posts were written with "
                 f'one each. Pass `label_separator="{self._separator or "|"}"` to make every label '
@@ -151,7 +154,7 @@ class _Classes:
 
     def rename(self, batch: list[Record]) -> list[Record]:
         for record in batch:
-            if self._renames:
+            if "prediction" in record:
                 self._rename_prediction(record)
             label = record.get("label")
             if label is None:
@@ -173,12 +176,20 @@ class _Classes:
         return batch
 
     def _rename_prediction(self, record: Record) -> None:
-        prediction = record.get("prediction")
-        if isinstance(prediction, str) and self._is_renamed(prediction):
-            record["prediction"] = self._name(prediction)
-            if not record["prediction"]:
-                del record["prediction"]
-                record.pop(SCORE, None)
+        prediction = record["prediction"]
+        if self._several is not None:
+            self._empty_answers += prediction == ""
+            record["prediction"] = self._classes_of(prediction or [])
+            return
+        self._has_written_answers = True
+        if isinstance(prediction, list):
+            prediction = "".join(self._classes_of(prediction))
+        elif self._renames and self._is_renamed(prediction):
+            prediction = self._name(prediction)
+        record["prediction"] = prediction
+        if not prediction:
+            del record["prediction"]
+            record.pop(SCORE, None)
 
     def _classes_of(self, label: str | list[str]) -> list[str]:
         if isinstance(label, list):
@@ -210,6 +221,8 @@ class _Classes:
             if len(self._written) > _CLASSES_SHOWN:
                 shown.append("...")
             log.info(f"Labels ({len(self._written):,}): {', '.join(shown)}.")
+        if self._empty_answers:
+            log.info(f"Empty predictions, which are read as no class: {self._empty_answers:,}.")
         if self._empty_lists:
             log.info(f"Posts with an empty list, which are unlabelled: {self._empty_lists:,}.")
         for name in self._written:

@@ -6,7 +6,8 @@ from itertools import chain
 
 from tadcli.errors import TadError
 from tadcli.progress import log
-from tadcli.records.record import Record, class_key, class_names, clean_label
+from tadcli.records.record import Record, class_key, class_names
+from tadcli.sources.columns.label_cells import read_label
 
 SCORE = "_tadcli_score"  # a record's field until the score's meaning is known
 OWN_ANSWER = "prediction"  # the `score_of` of a confidence
@@ -14,10 +15,15 @@ POSTS_JUDGED = 20_000
 _ROUNDING = 0.005
 
 
-def read_prediction(value: object) -> str | None:
-    if isinstance(value, list | dict):
-        raise ValueError("the prediction is not one class; pass its path with `prediction=`")
-    return clean_label(value)
+def read_prediction(value: object, tabular: bool) -> str | list[str] | None:
+    """A class or a list. An empty cell gives "", since among lists it means no class."""
+    try:
+        prediction = None if isinstance(value, dict) else read_label(value, tabular)
+    except ValueError:
+        prediction = None
+    if prediction is None and isinstance(value, list | dict):
+        raise ValueError("the prediction names no classes; pass its path with `prediction=`")
+    return "" if prediction is None and tabular else prediction
 
 
 def read_score(value: object) -> float | None:
@@ -54,6 +60,9 @@ def convert_scores(batches: Iterable[list[Record]], score_of: str | None) -> Ite
         yield first
     else:
         return
+    if any(isinstance(record.get("prediction"), list) for record in first):
+        yield from _convert_for_lists(chain([first], remaining), score_of)
+        return
     held = [first] if score_of == OWN_ANSWER else _hold(first, remaining)
     scores = _group_scores(chain.from_iterable(held))
     label = _find_meaning(scores) if score_of is None else _check_meaning(score_of, scores)
@@ -62,6 +71,22 @@ def convert_scores(batches: Iterable[list[Record]], score_of: str | None) -> Ite
         for record in batch:
             if SCORE in record:
                 _convert(record, label, has_two_classes)
+        yield batch
+
+
+def _convert_for_lists(
+    batches: Iterable[list[Record]], score_of: str | None
+) -> Iterator[list[Record]]:
+    if score_of is None:
+        raise TadError(
+            "With lists, the score may be the confidence in a whole prediction, or the "
+            f'probability of one class. Pass `score_of="{OWN_ANSWER}"`, name the class, or leave '
+            'the scores out with `score=""`.'
+        )
+    for batch in batches:
+        for record in batch:
+            if SCORE in record:
+                _convert(record, None if score_of == OWN_ANSWER else score_of, False)
         yield batch
 
 

@@ -78,7 +78,7 @@ def test_any_line_gives_a_record_or_an_error(line):
         (b"[" * 100_000, "nested too deeply"),
         (b"x" * (MAX_LINE_BYTES + 1), "limit of 16 MB"),
         ('{"text": "señor"}'.encode("cp1252"), "not UTF-8"),
-        (b'{"text": "a", "label": ["b", "c"]}', "single class"),
+        (b'{"text": "a", "label": [["b"], "c"]}', "nor a list of classes"),
     ],
     ids=["deep", "long", "cp1252", "two labels"],
 )

@@ -139,7 +139,7 @@ def test_label_studio_with_two_questions_asks(run):
     assert labels_of(run(flat, "--label", "tone")) == ["y"]
 
 
-def test_several_choices_are_lists_to_collect_and_refused_in_a_sheet(run, tmp_path):
+def test_several_choices_are_lists_to_collect_and_in_a_sheet(run, tmp_path):
     rows = [["annotation_id", "annotator", "lead_time", "text", "topic"]]
     rows += [[1, 1, 2, "a", '{"choices":["y","x"]}'], [2, 1, 2, "b", "x"], [3, 1, 2, "c", ""]]
     assert labels_of(run(saved([*rows, ["", "", "", "d", ""]]))) == [["x", "y"], ["x"], [], None]

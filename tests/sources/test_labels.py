@@ -78,6 +78,6 @@ def test_a_folder_gives_each_of_its_sheets_once_in_name_order(tmp_path):
 
 def test_a_cell_with_two_of_the_classes_is_refused_and_a_class_with_a_comma_is_not(tmp_path):
     with pytest.raises(TadError, match='the post "c" has several labels'):
-        read(tmp_path, 'text,label\na,x\nb,y\nc,"x, y"\n')
+        read(tmp_path, 'text,label,suggestion\na,x,x\nb,y,x\nc,"x, y",y\n')
     rows = read(tmp_path, 'text,label\na,"Yes, fully"\nb,"Yes, partly"\n')
     assert [row["label"] for row in rows] == ["Yes, fully", "Yes, partly"]

@@ -12,6 +12,7 @@ from tadcli.sources.post import Item
 
 SAMPLE_ROWS = 200
 
+_SEPARATOR = re.compile("[#|;,]")
 _LONG_NUMBER = re.compile(r"['x]?(?:\d{15,20}(?:\.0)?|[1-9][.,]\d+[eE]\+1\d)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _ADDRESS = re.compile(r"https?://\S+|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?:/\S*)?", re.ASCII)
@@ -61,6 +62,14 @@ class Sample:
     def is_nested(self, name: str) -> bool:
         return any(isinstance(value_at(item, name), dict | list) for item in self.items)
 
+    def holds_lists(self, name: str) -> bool:
+        """Lists of names, whether nested or written out in a cell."""
+        lists = [value_at(item, name) for item in self.items]
+        lists = [value for value in lists if isinstance(value, list) and value]
+        if lists:
+            return all(isinstance(element, str) for value in lists for element in value)
+        return self.mostly(name, lambda cell: cell == "[]" or cell.startswith(("['", '["')))
+
     def mean_length(self, name: str) -> float:
         return fmean(map(len, self.cells(name)))
 
@@ -98,7 +107,8 @@ class Sample:
 
     def holds_classes(self, name: str) -> bool:
         cells = self.cells(name)
-        is_few = len(set(cells)) <= max(10, len(cells) // 4)
+        names = {name.strip() for cell in cells for name in _SEPARATOR.split(cell)}
+        is_few = min(len(set(cells)), len(names)) <= max(10, len(cells) // 4)
         is_fraction = any(_NUMBER.fullmatch(c.lstrip("-")) and float(c) % 1 for c in cells)
         return bool(cells) and is_few and not is_fraction
 

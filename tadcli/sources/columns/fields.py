@@ -50,8 +50,8 @@ def fill(post: Post, roles: Roles, tabular: bool, needs_text: bool) -> None:
         post.label = read_class_columns(item, roles.classes)
     elif post.label is not None:
         post.label = read_label(post.label, tabular)
-    if post.prediction is not None:
-        post.prediction = read_prediction(post.prediction)
+    if post.prediction is not None or (tabular and "prediction" in roles.of):
+        post.prediction = read_prediction(post.prediction, tabular)
         post.score = read_score(post.score)
     if post.time is not None:
         post.time = _read_time(post.time, item, roles.clock)

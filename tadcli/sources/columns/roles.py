@@ -220,7 +220,11 @@ class Roles:
         return groups
 
     def _fits(self, role: str, column: str, sample: Sample) -> bool:
-        if role in IN_LOGS and (column in self.kept or sample.is_nested(column)):
+        if role in IN_LOGS and column in self.kept:
+            return False
+        if role == "prediction" and sample.holds_lists(column):
+            return True
+        if role in IN_LOGS and sample.is_nested(column):
             return False
         if role == "prediction":  # and not a column of probabilities
             return not sample.cells(column) or sample.holds_classes(column)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tadcli.analysis.confusions import NONE
 from tadcli.analysis.decay import History, has_enough_labels, interval_of, judged, metric_of
 from tadcli.analysis.metrics import Metric
 from tadcli.analysis.periods import FEWEST_POSTS, is_calendar
@@ -345,10 +346,10 @@ def _confusions(results: Results) -> Iterator[Block]:
                 yield Heat("confusion", f"Confusions: {title}", classes, cells, note)
                 continue
             wrong = [row for row in rows if row.label != row.prediction]
-            body = [
-                [row.label, row.prediction, f"{row.n:,}", percent(row.n / totals[row.label])]
-                for row in sorted(wrong, key=lambda row: -row.n)[:10]
-            ]
+            body = []
+            for row in sorted(wrong, key=lambda row: -row.n)[:10]:
+                share = "" if row.label == NONE else percent(row.n / totals[row.label])
+                body.append([row.label, row.prediction, f"{row.n:,}", share])
             if body:
                 header = ["label", "taken for", ">posts", ">of the label"]
                 yield Table(f"Commonest confusions: {title}", header, body)

@@ -26,11 +26,11 @@ LEAST_ESTIMATED_DROP = 0.03
 LEAST_USEFUL_GAIN = 0.25
 
 
-def judge_model(subject: str, history: History) -> Iterator[Finding]:
-    """The most important finding comes first."""
+def judge_model(subject: str, history: History, *, compared: bool = False) -> Iterator[Finding]:
+    """The most important finding comes first. `compared` is whether a comparison will follow."""
     if history.measured:
         yield from _failures(subject, history.measured[-1])
-    findings = [*_unmeasured(subject, history), *_measured(subject, history)]
+    findings = [*_unmeasured(subject, history), *_measured(subject, history, compared)]
     findings.sort(key=lambda finding: finding.tone != "bad")
     first, *others = findings
     yield Finding(first.claim, sentences(first.evidence, *_remarks(history)), first.tone)
@@ -132,28 +132,28 @@ def _estimated_change(subject: str, first: Score, last: Score) -> Finding:
     return Finding(f"{subject} has not grown clearly less sure, which proves little.", evidence)
 
 
-def _measured(subject: str, history: History) -> Iterator[Finding]:
+def _measured(subject: str, history: History, compared: bool) -> Iterator[Finding]:
     """What the periods with enough labels show, by the metric of the newest one."""
     scores = [score for score in history.measured if can_be_judged(score)]
     scores = [score for score in scores if score.metric == scores[-1].metric]
     values = [value for value in map(judged, scores) if value is not None]
     if len(scores) == 1:
-        yield _standing(subject, scores[0], values[0])
+        yield _standing(subject, scores[0], values[0], compared)
     elif scores:
         is_newest = period_order(scores[-1].slice) >= period_order(history.newest.slice)
         yield _decay(subject, scores, values, "" if is_newest else f" by {scores[-1].slice}")
 
 
-def _standing(subject: str, score: Score, value: Interval) -> Finding:
+def _standing(subject: str, score: Score, value: Interval, compared: bool) -> Finding:
     metric = metric_of(score)
     claim = f"{subject} has a {metric.title} of {percent(value.value)}"
     if metric == Metric("accuracy"):
         claim = f"{subject} is {percent(value.value)} accurate"
     claim += "." if score.slice == "all" else f" on {score.slice}."
-    evidence = (
-        f"On {_where(score)}, the 95% interval is {percent(value.low)} to {percent(value.high)}. "
-        "There is no earlier period to compare with, so this says nothing of decay."
-    )
+    interval = f"the 95% interval is {percent(value.low)} to {percent(value.high)}"
+    evidence = f"On {_where(score)}, {interval}."
+    if not compared:
+        evidence += " There is no earlier period to compare with, so this says nothing of decay."
     return Finding(claim, evidence)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tadcli.analysis.results import Analysis, Search, Study
+from tadcli.analysis.results import TITLES, Analysis, Search, Study
 from tadcli.study.report.blocks import (
     Block,
     Cell,
@@ -50,6 +50,10 @@ def mean_and_deviation(value: float | None, sd: float | None, tone: Tone = "") -
     return Cell(f"{100 * value:.1f}", f"±{100 * sd:.1f}" if sd is not None else "", tone)
 
 
+def _capitalised(title: str) -> str:
+    return title[0].upper() + title[1:]
+
+
 def _name(row: Study) -> str:
     if row.method == "ceiling":
         return "upper bound"
@@ -63,16 +67,19 @@ def _setup(rows: list[Study]) -> Iterator[Block]:
         # An upper bound has no scores on the slices that it learned, so no line may cross them.
         drawn = [row for row in rows if not row.ceiling or row.slice == periods[-1]]
         series = [
-            Series(name, {row.slice: Point(row.accuracy) for row in own}, own[0].ceiling)
+            Series(name, {row.slice: Point(row.main_score) for row in own}, own[0].ceiling)
             for name, own in grouped(drawn, _name).items()
         ]
         spans = {row.slice: dates(row.start, row.end) for row in rows if row.start}
         note = sentences(*(f"{name}: {spans[name]}." for name in in_order(spans)))
-        yield Lines("study", f"Accuracy over time: {setup} setup", periods, series, note=note)
+        heading = f"{_capitalised(rows[0].main_title)} over time: {setup} setup"
+        yield Lines("study", heading, periods, series, rows[0].main_title, note)
 
     title = f"{setup} setup"
     if setup in _SETUPS:
         title += f" ({_SETUPS[setup]})"
+    if any(row.micro_f1 is not None for row in rows):
+        yield _score_table(f"Micro-F1: {title}", rows, "micro_f1", "micro_f1_gain")
     yield _score_table(f"Accuracy: {title}", rows, "accuracy", "gain")
     if any(row.macro_f1 is not None for row in rows):
         yield _score_table(f"Macro-F1: {title}", rows, "macro_f1", "macro_f1_gain")
@@ -133,30 +140,31 @@ def _split_gain(rows: list[Study]) -> Iterator[Table]:
     ]
     body: list[list[Entry]] = []
     for name, row, prefix in parts:
-        gains = row.interval(f"{prefix}gain"), row.interval(f"{prefix}macro_f1_gain")
+        gains = row.main_gain(prefix), row.interval(f"{prefix}macro_f1_gain")
         body.append([name, *map(change, gains)])
     title = f"Where auto's gain on {rows[0].slice} comes from"
-    yield Table(title, ["source", ">accuracy", ">macro-F1"], body, "Points, with 95% intervals.")
+    header = ["source", f">{rows[0].main_title}", ">macro-F1"]
+    yield Table(title, header, body, "Points, with 95% intervals.")
 
 
 def _analysis(rows: list[Analysis]) -> Iterator[Block]:
     name = rows[0].analysis
-    title = f"{_QUESTIONS.get(name, name)} Accuracy on {rows[0].slice}"
+    title = f"{_QUESTIONS.get(name, name)} {_capitalised(rows[0].main_title)} on {rows[0].slice}"
     conditions = list(dict.fromkeys(row.condition for row in rows))
     series, body = [], []
     for method, own in grouped(rows, lambda row: row.method).items():
         points, cells = {}, {}
         for row in own:
-            sd = row.accuracy_sd
-            span = (row.accuracy - sd, row.accuracy + sd) if sd else None
-            points[row.condition] = Point(row.accuracy, span, row.ceiling)
-            cell = mean_and_deviation(row.accuracy, sd)
+            score, sd = row.main_score, getattr(row, f"{row.main_field}_sd")
+            span = (score - sd, score + sd) if sd else None
+            points[row.condition] = Point(score, span, row.ceiling)
+            cell = mean_and_deviation(score, sd)
             if row.ceiling:
                 cell = replace(cell, text=f"{cell.text}†", tone="muted")
             cells[row.condition] = cell
         series.append(Series(method, points))
         body.append([Cell(method), *(cells.get(condition, Cell()) for condition in conditions)])
-    yield Lines(name, title, conditions, series, joined=name != "correctness")
+    yield Lines(name, title, conditions, series, rows[0].main_title, joined=name != "correctness")
     note = "Percent, ± the deviation over seeds."
     if any(row.ceiling for row in rows):
         note += f" † and hollow points are upper bounds. {_UPPER_BOUND}"
@@ -166,13 +174,14 @@ def _analysis(rows: list[Analysis]) -> Iterator[Block]:
 
 def _search(rows: list[Search]) -> Table:
     names = list(dict.fromkeys(name for row in rows for name in row.settings))
+    field = "accuracy" if rows[0].val_micro_f1 is None else "micro_f1"
     body: list[list[Entry]] = [
         [
             *(str(row.settings.get(name, "")) for name in names),
-            Cell(percent(row.val_accuracy), tone="strong" if row.best else ""),
+            Cell(percent(getattr(row, f"val_{field}")), tone="strong" if row.best else ""),
             Cell("chosen", tone="good") if row.best else "",
         ]
         for row in rows
     ]
-    header = [*(f">{name.replace('_', ' ')}" for name in names), ">validation accuracy", ""]
+    header = [*(f">{name.replace('_', ' ')}" for name in names), f">validation {TITLES[field]}", ""]
     return Table(rows[0].method, header, body)

@@ -43,7 +43,7 @@ def _charts(rows: list[Backtest]) -> Iterator[Lines]:
     periods = in_order(row.slice for row in rows)
     if len(periods) < 2:
         return
-    for field, heading in (("accuracy", "accuracy"), ("macro_f1", "macro-F1")):
+    for field, heading in ((rows[0].main_field, rows[0].main_title), ("macro_f1", "macro-F1")):
         series = []
         for policy, own in grouped(rows, lambda row: row.policy).items():
             points = {row.slice: Point(getattr(row, field)) for row in own}
@@ -56,32 +56,32 @@ def _table(rows: list[BacktestSummary]) -> Iterator[Table]:
         [
             title_of(row.policy),
             f"{row.labels:,}",
-            percent(row.accuracy),
-            change(row.interval("gain")),
+            percent(row.main_score),
+            change(row.main_gain()),
             percent(row.macro_f1),
             change(row.interval("macro_f1_gain")),
         ]
         for row in rows
     ]
     if body:
-        header = ["policy", ">labels", ">accuracy", ">gain", ">macro-F1", ">gain"]
+        header = ["policy", ">labels", f">{rows[0].main_title}", ">gain", ">macro-F1", ">gain"]
         note = "Gains are points over never adapting, with 95% intervals."
         yield Table("All periods together", header, body, note)
 
 
-def _effect(row: BacktestSummary, field: str = "gain") -> tuple[int, str]:
+def _effect(row: BacktestSummary, prefix: str = "") -> tuple[int, str]:
     """1 if it clearly pays, -1 if it clearly costs, else 0, and the figures in words.
 
     It pays if one score clearly rises and the other does not fall.
     """
-    accuracy = row.interval(field)
-    macro_f1 = row.interval(field.replace("gain", "macro_f1_gain"))
-    if accuracy is None or macro_f1 is None:
+    main = row.main_gain(prefix)
+    macro_f1 = row.interval(f"{prefix}macro_f1_gain")
+    if main is None or macro_f1 is None:
         return 0, ""
-    figures = f"accuracy changes by {amount(accuracy)} and macro-F1 by {amount(macro_f1)}"
-    if max(accuracy.low, macro_f1.low) > 0 and min(accuracy.value, macro_f1.value) >= 0:
+    figures = f"{row.main_title} changes by {amount(main)} and macro-F1 by {amount(macro_f1)}"
+    if max(main.low, macro_f1.low) > 0 and min(main.value, macro_f1.value) >= 0:
         return 1, figures
-    if min(accuracy.high, macro_f1.high) < 0:
+    if min(main.high, macro_f1.high) < 0:
         return -1, figures
     return 0, figures
 
@@ -102,7 +102,7 @@ def advise(results: Results) -> Iterator[Finding]:
 
 def _best_policy(rows: list[BacktestSummary]) -> Finding:
     paying = [row for row in rows if _effect(row)[0] > 0]
-    best = max(paying or rows, key=lambda row: row.accuracy + row.macro_f1)
+    best = max(paying or rows, key=lambda row: row.main_score + row.macro_f1)
     size = f"{counted(best.n, 'post')}, {counted(best.seeds, 'seed')}"
     where = described(counted(best.slices, "period"), best.start, best.end, size)
     evidence = f"Over {where}, with “{title_of(best.policy)}”, {_effect(best)[1]}."
@@ -118,7 +118,7 @@ def _more_labels(row: BacktestSummary, previous: BacktestSummary) -> Finding:
     subject = f"Another {more}" if previous.budget else f"The first {more}"
     if row.labels == previous.labels:
         return Finding(f"{subject} labels a period were not tried.", "The periods are too small.")
-    sign, figures = _effect(row, "added_gain")
+    sign, figures = _effect(row, "added_")
     verb = {1: "pay", 0: "buy nothing clear", -1: "do harm"}[sign]
     evidence = f"Against “{title_of(previous.policy)}”, {figures}."
     return Finding(f"{subject} labels a period {verb}.", evidence)

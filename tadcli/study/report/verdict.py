@@ -61,11 +61,12 @@ def _models(results: Results) -> Iterator[Finding]:
     """In a long history of comparisons, only the models of the latest periods matter."""
     histories = results.histories
     latest = sorted(histories, key=lambda history: _when(history.newest))[-MOST_MODELS:]
+    compared = bool(results[Difference])
     by_model = []
     for history in histories:
         if history in latest or _when(history.newest) == _when(latest[-1].newest):
             subject = f"Model “{history.model}”" if len(histories) > 1 else "The model"
-            by_model.append(list(judge_model(subject, history)))
+            by_model.append(list(judge_model(subject, history, compared=compared)))
     by_model.sort(key=lambda findings: findings[0].tone != "bad")
     for findings in by_model:
         yield from findings
