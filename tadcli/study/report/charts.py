@@ -256,18 +256,19 @@ def _shifts(axes: Axes, chart: Shifts, label: Label, printed: bool) -> Size:
 
 def _gains(axes: Axes, chart: Gains, label: Label) -> Size:
     names = list(dict.fromkeys(name for score in chart.series for name in score.points))
-    looks = zip(COLOURS, _MARKERS, ("full", "none", "full"), strict=False)
+    looks = zip(COLOURS, _MARKERS, cycle([False, True]), strict=False)
     handles = []
-    for number, (score, (colour, marker, fill)) in enumerate(
+    for number, (score, (colour, marker, hollow)) in enumerate(
         zip(chart.series, looks, strict=False)
     ):
+        face = "white" if hollow else colour
         offset = 0.26 * (number - (len(chart.series) - 1) / 2)
         for name, point in score.points.items():
             y = names.index(name) + offset
             if point.span:
                 axes.plot(100 * np.array(point.span), [y, y], color=colour)
-            axes.plot(100 * point.value, y, color=colour, marker=marker, fillstyle=fill)
-        handles.append(Line2D([], [], color=colour, marker=marker, fillstyle=fill))
+            axes.plot(100 * point.value, y, color=colour, marker=marker, mfc=face)
+        handles.append(Line2D([], [], color=colour, marker=marker, mfc=face))
     axes.axvline(0, color="black", lw=0.6)
     axes.set_yticks(range(len(names)), list(map(label, names)))
     axes.set_ylim(len(names) - 0.5, -0.5)

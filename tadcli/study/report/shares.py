@@ -49,7 +49,7 @@ def _comparable(rows: list[Share]) -> dict[str, list[Share]]:
     return {name: by_period[name] for name, flag in zip(names, small, strict=True) if not flag}
 
 
-def _by_class(rows: list[Share]) -> dict[str, list[Share]]:
+def by_class(rows: list[Share]) -> dict[str, list[Share]]:
     """The largest class comes first."""
     classes = grouped(rows, lambda row: row.label)
     return dict(sorted(classes.items(), key=lambda item: -sum(row.share for row in item[1])))
@@ -64,7 +64,7 @@ def _chart(rows: list[Share], suffix: str) -> Iterator[Lines]:
     periods = _comparable(rows)
     if len(periods) < 2:
         return
-    classes = _by_class([row for own in periods.values() for row in own])
+    classes = by_class([row for own in periods.values() for row in own])
     series = [
         Series(label, {row.slice: _point(row) for row in own})
         for label, own in list(classes.items())[:MOST_LINES]
@@ -78,7 +78,7 @@ def _chart(rows: list[Share], suffix: str) -> Iterator[Lines]:
     yield Lines("shares", title, list(periods), series, "share of posts", sentences(*notes))
 
 
-def _cell(row: Share | None) -> Cell:
+def share_cell(row: Share | None) -> Cell:
     if row is None:
         return Cell("–", tone="muted")
     if not row.corrected:
@@ -90,11 +90,11 @@ def _table(rows: list[Share], suffix: str) -> Table:
     periods = _comparable(rows) or grouped(rows, lambda row: row.slice)
     names = spaced(list(periods), MOST_COLUMNS)
     body: list[list[Entry]] = []
-    for label, own in _by_class(rows).items():
+    for label, own in by_class(rows).items():
         by_period = {row.slice: row for row in own}
         last = by_period.get(names[-1])
         predicted = percent(last.predicted_share) if last and last.corrected else ""
-        body.append([label, *(_cell(by_period.get(name)) for name in names), predicted])
+        body.append([label, *(share_cell(by_period.get(name)) for name in names), predicted])
     firsts = [periods[name][0] for name in names]
     if any(row.posts for row in firsts):
         sizes = {"posts": [row.posts or 0 for row in firsts], "labelled": [row.n for row in firsts]}

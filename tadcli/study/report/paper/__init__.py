@@ -1,5 +1,5 @@
 """The report's tables and charts, fit for a paper.
 
-`study` and `backtest` spell out names and write captions, `markup` turns a table into LaTeX or
+`study`, `backtest` and `shares` lay them out with captions, `markup` turns them into LaTeX or
 Markdown, and `files` fills the folder.
 """

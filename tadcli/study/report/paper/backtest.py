@@ -6,7 +6,7 @@ from dataclasses import replace
 from tadcli.analysis.results import Backtest, BacktestSummary
 from tadcli.study.report import policies
 from tadcli.study.report.blocks import Gains, Lines, Table, counted, dates, described, sentences
-from tadcli.study.report.paper.gains import explain_scores, gain_series
+from tadcli.study.report.paper.common import explain_scores, gain_series
 from tadcli.study.report.rows import Results
 
 _HALVES = "Every policy is scored on the same half of each period, which none of them may label."
@@ -24,7 +24,8 @@ def blocks(results: Results) -> Iterator[tuple[str, Table | Lines | Gains]]:
     named = {policies.title_of(row.policy): row for row in summaries}
     if named and (series := gain_series(named)):
         title = f"Each policy's gain over never adapting, on {_where(summaries[0])}"
-        note = f"Bars are 95% intervals, paired over posts. {_HALVES}"
+        bars = "Bars are 95% intervals, paired over posts."
+        note = sentences(bars, _HALVES, explain_scores(summaries))
         yield "backtest-gains", Gains("gains", title, series, "gain in points", note)
 
 
@@ -37,7 +38,6 @@ def _summary(table: Table, rows: list[BacktestSummary]) -> Table:
     notes = [
         "Each policy starts from the same model of the history, and goes on period by period.",
         _HALVES,
-        explain_scores(rows),
         "Labels are those that a policy needed beyond the history's.",
         "Gains are in points over never adapting, with 95% intervals that are paired over posts.",
         "They are in bold if the interval excludes 0.",

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from tadcli.errors import TadError
 from tadcli.records.files import atomic_write
-from tadcli.study.report import accuracy, language, operating_point, shares, topic_courses
-from tadcli.study.report.blocks import Case, Chart, Gains, Table, sentences
+from tadcli.study.report import accuracy, language, operating_point, topic_courses
+from tadcli.study.report.blocks import Chart, Gains, Section, Table, sentences
 from tadcli.study.report.charts import draw_chart
-from tadcli.study.report.paper import backtest, markup, study
+from tadcli.study.report.paper import backtest, markup, shares, study
+from tadcli.study.report.paper.common import explain_bars
 from tadcli.study.report.rows import Results
 
-_AS_ON_THE_PAGE = (accuracy, operating_point, shares, language, topic_courses)
+_AS_ON_THE_PAGE = (accuracy, operating_point, language, topic_courses)
 
 
 def save_for_paper(results: Results, folder: Path) -> list[Path]:
@@ -54,14 +55,18 @@ def _blocks(results: Results) -> Iterator[tuple[str, Table | Chart | Gains]]:
     """Each with its subject, which names its file."""
     yield from study.blocks(results)
     yield from backtest.blocks(results)
+    yield from shares.blocks(results)
     for part in _AS_ON_THE_PAGE:
         for section in part.sections(results):
             for block in section.blocks:
-                if isinstance(block, Case):
-                    continue
-                if isinstance(block, Table):  # on the page, its section says what it is about
-                    note = sentences(block.note, section.note.replace("coloured", "in bold"))
-                    title = f"{section.title}: {block.title}"
-                    yield section.title, replace(block, title=title, note=note)
-                else:
-                    yield block.name, block
+                if isinstance(block, Table):
+                    yield section.title, _table_of(section, block)
+                elif isinstance(block, Chart):
+                    yield block.name, explain_bars(block)
+
+
+def _table_of(section: Section, table: Table) -> Table:
+    """Its caption takes over the section's words, less what only the page draws."""
+    note = sentences(table.note, section.note).replace("coloured", "in bold")
+    note = re.sub(r"The bar [^.]*\. ?", "", note).strip()
+    return replace(table, title=f"{section.title}: {table.title}", note=note)

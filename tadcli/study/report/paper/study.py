@@ -17,7 +17,7 @@ from tadcli.study.report.blocks import (
     in_order,
     sentences,
 )
-from tadcli.study.report.paper.gains import explain_scores, gain_series, scores_in
+from tadcli.study.report.paper.common import explain_scores, gain_series, scores_in
 from tadcli.study.report.rows import Results
 
 _NAMES = {
