@@ -5,8 +5,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: demo test lint generated
 
 demo: .venv/.core
-	mkdir -p demo
-	cd demo && ENCODER=linear ../examples/tour.sh ../examples/posts.jsonl
+	@mkdir -p demo
+	@cd demo && ../examples/demo.sh
 
 test: .venv/.dev
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

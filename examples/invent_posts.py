@@ -2,13 +2,16 @@
 
 Over the year each class's old expressions give way to new ones. The posts show how tadcli is
 used. They are no evidence of how well it works.
+
+Usage: invent_posts.py [NUMBER-OF-POSTS]
 """
 
 import json
 import random
+import sys
 from datetime import UTC, datetime, timedelta
 
-POSTS = 1500
+POSTS = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
 EXPRESSIONS = {  # the old ones, and the new ones
     "complaint": (
         "late again|so crowded|broken heating|cancelled without warning|filthy seats|rude staff",

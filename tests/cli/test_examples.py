@@ -1,8 +1,6 @@
-"""The examples and the README's commands run as written."""
+"""The examples run as written."""
 
 import csv
-import re
-import shutil
 from datetime import datetime
 
 from shell import jsonl, parse, sh
@@ -20,8 +18,12 @@ def scored(done):
     return [(row["model"].split("-")[0], row["accuracy"]) for row in rows]
 
 
-def test_tour(tmp_path):
-    sh(f"{EXAMPLES}/tour.sh {EXAMPLE_POSTS}", tmp_path, env=LINEAR)
+def test_demo(tmp_path):
+    done = sh(f"{EXAMPLES}/demo.sh", tmp_path)
+    rows = parse(b"\n".join(line for line in done.stdout.splitlines() if line.startswith(b"{")))
+    first = {row["kind"]: row for row in reversed(rows)}
+    assert first["drop"]["drop_low"] > 0 and first["share"]["corrected"]
+    assert first["difference"]["gain_low"] > 0
     assert "has decayed" in (tmp_path / "report.html").read_text("utf-8")
 
 
@@ -117,20 +119,3 @@ def test_the_imports_that_release_0_1_0_showed(drifting):
 
 def test_the_example_posts_are_those_that_the_script_invents():
     assert sh(f"python {EXAMPLES}/invent_posts.py").stdout == EXAMPLE_POSTS.read_bytes()
-
-
-def test_the_commands_of_the_readme(tiny_bert, tmp_path):
-    blocks = re.findall(r"```sh\n(tadcli .*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
-    shutil.copytree(tiny_bert, tmp_path / "sentence-transformers/all-MiniLM-L6-v2")
-    with (tmp_path / "export.csv").open("w", encoding="utf-8") as stream:
-        csv.writer(stream).writerows([POSTS[0], *(post.values() for post in POSTS[:1000:4])])
-    (tmp_path / "new.jsonl").write_text(jsonl({**post, "label": None} for post in POSTS[1000::2]))
-    *before, after = blocks
-    sh("set -e\n" + "".join(before), tmp_path)
-    gold = {post["id"]: post["label"] for post in POSTS}
-    with (tmp_path / "may.csv").open(encoding="utf-8-sig") as stream:
-        write_sheet(
-            tmp_path / "may.csv", [r | {"label": gold[r["id"]]} for r in csv.DictReader(stream)]
-        )
-    sh(f"set -e\n{after}", tmp_path)
-    assert (tmp_path / "serving/config.json").exists() and (tmp_path / "report.html").exists()

@@ -1,0 +1,109 @@
+"""The commands of the README and of the walk-throughs run, in the order of their pages.
+
+They run in this process, which saves importing torch for each. `test_examples` uses a real shell.
+"""
+
+import csv
+import re
+import shlex
+import shutil
+from io import BufferedReader, BytesIO
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from shell import jsonl, parse, sh
+from tiny import EXAMPLE_POSTS, ROOT, save_classifier, save_encoder
+
+from tadcli.cli.main import cli
+from tadcli.errors import CheckFailed
+
+POSTS = parse(EXAMPLE_POSTS.read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def follow(page, study_options=""):
+    """Run a page's commands, and fill in each sheet. The result is the rows that they print."""
+    text = (ROOT / page).read_text("utf-8")
+    script = "".join(re.findall(r"```sh\n(tadcli .*?)```", text, re.S))
+    printed = []
+    for line in script.replace("|\n", "|").splitlines():
+        output = b""
+        for command in line.partition("#")[0].split("|"):
+            program, *arguments = shlex.split(command)
+            assert program == "tadcli"
+            if arguments[0] == "study":
+                arguments += study_options.split()
+            done = CliRunner().invoke(cli, arguments, input=BufferedReader(BytesIO(output)))
+            if not isinstance(done.exception, CheckFailed):
+                assert done.exit_code == 0, (command, done.exception, done.stderr)
+            output = done.stdout_bytes
+            if arguments[0] == "suggest":
+                sh(f"python {ROOT}/examples/fill_sheet.py {arguments[-1]} {EXAMPLE_POSTS}")
+        printed += [row for row in parse(output) if "kind" in row]
+    return printed
+
+
+def write_csv(name, posts, columns=("id", "text", "created_at", "label")):
+    with Path(name).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(posts)
+
+
+def kinds(rows):
+    return {row["kind"] for row in rows}
+
+
+def test_the_readme(tiny_bert):
+    shutil.copytree(tiny_bert, "sentence-transformers/all-MiniLM-L6-v2")
+    write_csv("export.csv", POSTS[:1000:4])
+    Path("new.jsonl").write_text(jsonl({**post, "label": None} for post in POSTS[1000::2]))
+    assert kinds(follow("README.md")) >= {"difference", "share"}
+    assert Path("serving/config.json").exists() and Path("report.html").exists()
+
+
+def test_a_model_in_production(tmp_path):
+    save_classifier("bert", tmp_path / "prod")
+    Path("history.jsonl").write_text(jsonl(POSTS[:480:4]))
+    for name, month in (("may", "2025-05"), ("june", "2025-06")):
+        posts = [post for post in POSTS if post["created_at"].startswith(month)]
+        write_csv(f"{name}-export.csv", posts, ("id", "text", "created_at"))
+    rows = follow("docs/for-engineers.md")
+    scores = [
+        (row["model_folder"], row["slice"], row["n"]) for row in rows if row["kind"] == "score"
+    ]
+    assert scores == [("prod", "2025-05", 100), ("prod", "2025-06", 100), ("next", "2025-06", 100)]
+    assert Path("serving/config.json").exists()
+    assert "the models in use" in Path("report.html").read_text("utf-8")
+
+
+def test_class_shares_over_time():
+    write_csv("coded.csv", POSTS[:360:2])
+    write_csv("corpus.csv", POSTS, ("id", "text", "created_at"))
+    rows = follow("docs/for-social-scientists.md")
+    assert len(rows) == 4 * 3 and all(row["corrected"] for row in rows)
+    header = Path("shares.csv").read_text("utf-8-sig").splitlines()[0].split(",")
+    assert {"share", "share_low", "share_high", "predicted_share"} <= set(header)
+    assert Path("paper/figure-shares.pdf").exists()
+    table = Path("paper/table-shares.md").read_text("utf-8")
+    assert all(f"{row['share']:.1%}" in table for row in rows)
+
+
+def test_reproducing_the_paper(tmp_path):
+    (tmp_path / "vinai/bertweet-base").mkdir(parents=True)
+    save_encoder("bertweet", tmp_path / "vinai/bertweet-base")
+    write_csv("posts.csv", POSTS[::6])
+    follow(
+        "docs/for-researchers.md", study_options="--seeds 1 --epochs 1 --max-tokens 8 --topics 4"
+    )
+    table = Path("paper/table-study.md").read_text("utf-8")
+    assert all(name in table for name in ("LSTM", "(J-PV)", "(auto)", "random split"))
+    promised = re.findall(
+        r"`((?:table|figure)-study.*?)`", (ROOT / "docs/paper-tables.md").read_text("utf-8")
+    )
+    assert promised and all(Path(f"paper/{name}.tex").exists() for name in promised)
