@@ -73,6 +73,7 @@ def test_the_table_of_a_study(tmp_path):
     ]
     assert re.findall(r"\*\*(.*?)\*\*", table) == ["60.0", "75.0"]
     assert "t4 (2021-03-01 to 2021-06-30, 900 posts)" in table and "over 3 seeds" in table
+    assert "+5.0 [+3.0, +7.0]" in table
     assert "J-PV is" in table and "S-PV" not in table
 
     first = [path.read_bytes() for path in paths]

@@ -22,7 +22,7 @@ def blocks(results: Results) -> Iterator[tuple[str, Table | Lines | Gains]]:
             elif isinstance(block, Lines):
                 yield f"backtest-{block.y}", _by_period(block, results[Backtest])
     named = {policies.title_of(row.policy): row for row in summaries}
-    if named and (series := gain_series(named)):
+    if series := gain_series(named):
         title = f"Each policy's gain over never adapting, on {_where(summaries[0])}"
         bars = "Bars are 95% intervals, paired over posts."
         note = sentences(bars, _HALVES, explain_scores(summaries))

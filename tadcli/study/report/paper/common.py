@@ -28,7 +28,9 @@ def explain_scores(rows: Sequence[Scored]) -> str:
 
 def gain_series(rows: Mapping[str, Scored]) -> list[Series]:
     """For each score, the gain of each named row that has one."""
-    series = []
+    series: list[Series] = []
+    if not rows:
+        return series
     for heading, _, field in scores_in(list(rows.values())):
         gains = {name: row.interval(field) for name, row in rows.items()}
         points = {name: Point.of(gain) for name, gain in gains.items() if gain}

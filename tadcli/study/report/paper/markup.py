@@ -37,6 +37,8 @@ def latex_text(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
+    if re.fullmatch(r"\[[+−][\d.]+, [+−][\d.]+\]", text):
+        return text  # an interval; with its brackets escaped, a notebook would set it as a formula
     escaped = re.sub(r"[\\`*_\[\]<>|&~$^#@]", r"\\\g<0>", _one_line(text))
     return re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", escaped)  # or an address becomes a link
 
@@ -47,10 +49,12 @@ def _caption(block: Table | Chart | Gains) -> str:
 
 
 def _cell(entry: Entry) -> Cell:
-    """Small drawings are left out."""
-    if isinstance(entry, Cell):
-        return entry
-    return Cell(entry) if isinstance(entry, str) else Cell()
+    """Small drawings are left out, and a range is set apart from its value."""
+    if not isinstance(entry, Cell):
+        return Cell(entry) if isinstance(entry, str) else Cell()
+    if re.fullmatch(r"[\d.]+–[\d.]+", entry.aside):
+        return replace(entry, aside=f"({entry.aside})")
+    return entry
 
 
 def _grid(table: Table) -> tuple[list[bool], list[list[Cell]]]:

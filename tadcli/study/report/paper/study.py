@@ -117,7 +117,8 @@ def _summary(rows: list[Study], static: list[Study]) -> Table:
 
 
 def _gains(rows: list[Study]) -> Iterator[tuple[str, Gains]]:
-    series = gain_series({_name(row.method): row for row in rows})
+    # The LSTM is no way to adapt, and its loss would set the scale.
+    series = gain_series({_name(row.method): row for row in rows if row.method != "lstm"})
     if series:
         title = f"Each method's gain over the supervised model on {_where(rows[0])}"
         note = f"Bars are 95% intervals, from {counted(rows[0].seeds or 1, 'seed')}. {_INTERVALS}"
