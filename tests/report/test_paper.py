@@ -117,6 +117,10 @@ def test_any_name_stays_text_in_latex(name):
     assert set(rest) <= set("ab ")
 
 
+def test_latex_spells_emoji_and_keeps_letters():
+    assert latex_text("é 谣 ❤\ufe0f") == "é 谣 {[}heavy black heart{]}"
+
+
 @pytest.mark.skipif(not all(map(shutil.which, ["pdflatex", "pdftotext"])), reason="needs TeX")
 def test_the_latex_compiles_and_shows_names_as_they_are(folder):
     subprocess.run(

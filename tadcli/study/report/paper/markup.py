@@ -1,6 +1,7 @@
 """Tables and figures as LaTeX and Markdown. Whatever a user named stays text in both."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -23,7 +24,10 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "−": "$-$",
     "±": r"$\pm$",
     "†": r"\dag{}",
+    "▲": r"$\uparrow$",
+    "▼": r"$\downarrow$",
 }
+_KNOWN_TO_PDFLATEX = "–—“”…•€™\u2018\u2019"  # beyond Latin-1
 
 
 def _one_line(text: str) -> str:
@@ -31,8 +35,20 @@ def _one_line(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
+def _spell_symbol(character: str) -> str:
+    """An emoji would stop pdfLaTeX, so it goes by its name. Letters stay, in any script."""
+    if character <= "ÿ" or character in _LATEX or character in _KNOWN_TO_PDFLATEX:
+        return character
+    if character in "\u200d\ufe0e\ufe0f":  # these only join emoji, or choose their style
+        return ""
+    if unicodedata.category(character)[0] in "LM":
+        return character
+    return f"[{unicodedata.name(character, '?').lower()}]"
+
+
 def latex_text(text: str) -> str:
-    escaped = _one_line(text).translate(str.maketrans(_LATEX))
+    spelled = "".join(map(_spell_symbol, _one_line(text)))
+    escaped = spelled.translate(str.maketrans(_LATEX))
     return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # two of a kind would become one sign
 
 
@@ -49,10 +65,10 @@ def _caption(block: Table | Chart | Gains) -> str:
 
 
 def _cell(entry: Entry) -> Cell:
-    """Small drawings are left out, and a range is set apart from its value."""
+    """Small drawings are left out, and small print is set apart from its value."""
     if not isinstance(entry, Cell):
         return Cell(entry) if isinstance(entry, str) else Cell()
-    if re.fullmatch(r"[\d.]+–[\d.]+", entry.aside):
+    if entry.aside and not entry.aside.startswith(("[", "±")):
         return replace(entry, aside=f"({entry.aside})")
     return entry
 
