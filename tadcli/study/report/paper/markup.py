@@ -104,6 +104,18 @@ def markdown_figure(chart: Chart | Gains, name: str) -> str:
     return f"![{markdown_text(_caption(chart))}]({name}.pdf)\n"
 
 
+def _alignment(rights: list[bool], widths: list[int]) -> str:
+    """Columns of long text wrap, and share most of the line."""
+    wrapped = [width > _MOST_LETTERS_IN_COLUMN for width in widths]
+    kinds = []
+    for right, wraps in zip(rights, wrapped, strict=True):
+        if wraps:
+            kinds.append(rf"p{{{0.75 / sum(wrapped):.2f}\linewidth}}")
+        else:
+            kinds.append("r" if right else "l")
+    return "".join(kinds)
+
+
 def latex_table(table: Table, name: str) -> str:
     rights, rows = _grid(table)
     header, *body = (
@@ -111,11 +123,11 @@ def latex_table(table: Table, name: str) -> str:
         + r" \\"
         for row in rows
     )
-    letters = 0
-    for column in zip(*rows, strict=True):
-        letters += 2 + max(len(cell.text) + len(cell.aside) for cell in column)
-    environment = "table" if letters <= _MOST_LETTERS_IN_COLUMN else "table*"
-    alignment = "".join("r" if right else "l" for right in rights)
+    columns = zip(*rows, strict=True)
+    widths = [max(len(cell.text) + len(cell.aside) for cell in column) for column in columns]
+    fits = sum(width + 2 for width in widths) <= _MOST_LETTERS_IN_COLUMN
+    environment = "table" if fits else "table*"
+    alignment = _alignment(rights, widths)
     content = [
         r"\small",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% shrinks if too wide",
