@@ -130,7 +130,7 @@ class Periods:
 
     def place(self, batch: Batch[Any]) -> np.ndarray:
         """A number for each post, which `resolve` will map to a period."""
-        keys = self._slices([post.slice for post in batch.posts]).astype(np.int64)
+        keys = self._slices(batch.column("slice")).astype(np.int64)
         times = self._times(batch, keys >= 0)
         dated = times != NO_TIME
         days = times // DAY
@@ -149,7 +149,7 @@ class Periods:
 
     def _times(self, batch: Batch[Any], sliced: np.ndarray) -> np.ndarray:
         """A post with a slice needs no time, so a bad one there costs only the slices' dates."""
-        values = [post.created_at for post in batch.posts]
+        values = batch.column("created_at")
         if self._slices_are_dated:
             try:
                 return self._columns.times(batch, values)

@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Annotated, Any
 
 import msgspec
@@ -57,6 +57,9 @@ class _Predicted(Placed, kw_only=True):
     weight: Any = None
 
 
+_REPETITIVE = set(_Predicted.__struct_fields__) - {"id", "text", "created_at"}
+
+
 class PredictionReader:
     """Leaves out every post whose label the model used, and every record with no prediction."""
 
@@ -67,7 +70,7 @@ class PredictionReader:
         day_first: bool | None,
         sheet_rows: Sequence[Record],
     ) -> None:
-        columns = Columns(records, _Predicted, day_first)
+        columns = Columns(records, _Predicted, day_first, repetitive=_REPETITIVE)
         self.periods = Periods(columns, every)
         self.classes = Classes()
         self.copies = Copies(exact=bool(sheet_rows))
@@ -98,8 +101,8 @@ class PredictionReader:
         self._join_unnamed_files()
 
     def _add(self, batch: Batch[_Predicted]) -> None:
-        posts = self._to_columns(batch.posts)
-        split = self._splits([post.split for post in batch.posts])
+        posts = self._to_columns(batch)
+        split = self._splits(batch.column("split"))
         used = (split == self._train) | (split == self._val) | (posts.seen == SEEN_LABEL)
         predicted = posts.prediction != NO_LABEL
         keep = predicted & ~used
@@ -115,41 +118,41 @@ class PredictionReader:
                 self.learned[self._models.names[model]].append(posts.hash[used & (models == model)])
         if keep.any():
             groups = (models.astype(np.int64) << 32) + self.periods.place(batch)
-            self._buffer.append((groups[keep], posts.take(keep)))
+            self._buffer.append((groups[keep], posts if keep.all() else posts.take(keep)))
         if sum(len(groups) for groups, _ in self._buffer) > _BUFFERED_POSTS:
             self._flush()
 
-    def _to_columns(self, posts: list[_Predicted]) -> Posts:
-        ids = hash_ids([post.id for post in posts], [post.created_at for post in posts])
-        texts = [post.text for post in posts]
+    def _to_columns(self, batch: Batch[_Predicted]) -> Posts:
+        ids = hash_ids(batch.column("id"), batch.column("created_at"))
+        texts = batch.column("text")
         if set(map(type, texts)) == {str}:
             hashes = self.copies.hash(texts)
         else:
             hashes = ids.copy()
             present = [str(text) for text in texts if text is not None]
             hashes[[text is not None for text in texts]] = self.copies.hash(present)
-        confidence = _to_floats([post.confidence for post in posts])
-        expected = _to_floats([post.expected_accuracy for post in posts])
-        seen = map(_SEEN.get, [post.seen for post in posts], repeat(SEEN_TEXT))
+        confidence = _to_floats(batch.column("confidence"))
+        expected = _to_floats(batch.column("expected_accuracy"))
+        seen = map(_SEEN.get, batch.column("seen"), repeat(SEEN_TEXT))
         return Posts(
             hash=hashes,
             id=ids.astype(np.uint32),
-            label=self.classes([post.label for post in posts]),
-            prediction=self.classes([post.prediction for post in posts]),
+            label=self.classes(batch.column("label")),
+            prediction=self.classes(batch.column("prediction")),
             confidence=confidence.astype(np.float16),
             expected_accuracy=np.where(np.isnan(expected), confidence, expected),
-            target_probability=_read_target_probabilities(posts),
-            seen=np.fromiter(seen, np.int8, len(posts)),
-            suggested=self._find_suggested(posts),
+            target_probability=_read_target_probabilities(batch),
+            seen=np.fromiter(seen, np.int8, len(texts)),
+            suggested=self._find_suggested(batch),
         )
 
-    def _find_suggested(self, posts: list[_Predicted]) -> np.ndarray:
+    def _find_suggested(self, batch: Batch[_Predicted]) -> np.ndarray:
         """A user's own `suggestion`, which names no class and has no weight, marks no sheet."""
-        suggested = np.zeros(len(posts), bool)
-        candidates = [index for index, post in enumerate(posts) if post.suggestion is not None]
+        suggested = np.zeros(len(batch.posts), bool)
+        candidates = _places_of_values(batch.column("suggestion"))
         classes = set(map(class_key, self.classes.names)) if candidates else set()
         for index in candidates:
-            post = posts[index]
+            post = batch.posts[index]
             suggested[index] = post.weight is not None or _names_classes(post.suggestion, classes)
         return suggested
 
@@ -163,17 +166,18 @@ class PredictionReader:
                 row = {"text": str(post.text), "label": label, "sheet": batch.block.file}
                 self.sheet_rows.append(row | {"weight": post.weight, "suggestion": post.suggestion})
         if self._sheet_ids:
-            for post in batch.posts:
-                if str(post.id) in self._sheet_ids and post.text is not None:
+            is_wanted = map(self._sheet_ids.__contains__, map(str, batch.column("id")))
+            for post in compress(batch.posts, is_wanted):
+                if post.text is not None:
                     found = {"id": post.id, "text": str(post.text), "created_at": post.created_at}
                     self.sheet_posts.append(found)
 
     def _number_models(self, batch: Batch[_Predicted], predicted: np.ndarray) -> np.ndarray:
         """A model without a name is called by its file."""
         local = Codes(_model_name)
-        in_batch = local([post.model for post in batch.posts])
+        in_batch = local(batch.column("model"))
         numbers = np.full(len(in_batch), -1)
-        for code in dict.fromkeys(in_batch[predicted].tolist()):
+        for code in _in_order_met(in_batch[predicted]):
             own = predicted & (in_batch == code)
             name = local.names[code] if code >= 0 else batch.block.file
             if code < 0:
@@ -248,6 +252,11 @@ def _names_classes(suggestion: object, classes: set[str]) -> bool:
     return bool(names) and classes.issuperset(label_key(names or ()))
 
 
+def _in_order_met(codes: np.ndarray) -> list[int]:
+    changes = np.flatnonzero(np.diff(codes, prepend=codes[:1] - 1))
+    return list(dict.fromkeys(codes[changes].tolist()))
+
+
 def _to_floats(values: list[float | None]) -> np.ndarray:
     """None becomes NaN, which NumPy is slow to do one value at a time."""
     if values[0] is None and values.count(None) == len(values):
@@ -255,13 +264,20 @@ def _to_floats(values: list[float | None]) -> np.ndarray:
     return np.fromiter(values, np.float32, len(values))
 
 
+def _places_of_values(values: list[Any]) -> list[int]:
+    if values.count(None) == len(values):
+        return []
+    return [place for place, value in enumerate(values) if value is not None]
+
+
 def _target_of(post: _Predicted) -> Target | None:
     return parse_target(post.operating_point) if isinstance(post.operating_point, str) else None
 
 
-def _read_target_probabilities(posts: list[_Predicted]) -> np.ndarray:
+def _read_target_probabilities(batch: Batch[_Predicted]) -> np.ndarray:
+    posts = batch.posts
     probabilities = np.full(len(posts), np.nan, np.float32)
-    for index in [index for index, post in enumerate(posts) if post.operating_point]:
+    for index in _places_of_values(batch.column("operating_point")):
         if target := _target_of(posts[index]):
             with suppress(TypeError, ValueError, KeyError):  # such a post is left off the curve
                 probabilities[index] = posts[index].probabilities[target.label]

@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache, cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -16,6 +17,7 @@ from tadcli.progress import track
 from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile, blocks_of
 from tadcli.records.jsonl import Block
+from tadcli.records.narrowing import NarrowDecoder
 from tadcli.records.record import Record
 from tadcli.records.times import EPOCH, AmbiguousTime, BadTime, DayOrder
 
@@ -46,6 +48,12 @@ class Batch(Generic[F]):
     block: Block
     data: bytes  # a line for each post, which ends with "}\n"
     posts: list[F]
+    constants: dict[str, Any] = field(default_factory=dict)  # fields known to have one value
+
+    def column(self, name: str) -> list[Any]:
+        if name in self.constants:
+            return [self.constants[name]] * len(self.posts)
+        return list(map(attrgetter(name), self.posts))
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -69,14 +77,19 @@ class Columns(Generic[F]):
         shape: type[F],
         day_first: bool | None = None,
         rewrite: Callable[[Record], Record] | None = None,
+        repetitive: Iterable[str] = (),
     ) -> None:
-        """`rewrite` is applied to the records of a block that does not fit the shape as it is."""
+        """`rewrite` is applied to the records of a block that does not fit the shape as it is.
+
+        The fields in `repetitive` usually have few values, and default to None.
+        """
+        self._narrow = NarrowDecoder(shape, repetitive)
         self._blocks = blocks_of(records)
         self._shape = shape
         self._decode = msgspec.json.Decoder(shape).decode_lines
         fields = msgspec.structs.fields(shape)
-        self._require = [field.name for field in fields if field.required]
-        self._unset = {field.name for field in fields if field.type is msgspec.UnsetType}
+        self._require = [one.name for one in fields if one.required]
+        self._unset = {one.name for one in fields if one.type is msgspec.UnsetType}
         self._rewrite = rewrite
         self._day_first = day_first
         self._orders: dict[str, DayOrder] = {}
@@ -87,6 +100,8 @@ class Columns(Generic[F]):
                 first_line = block.data[: block.data.find(b"\n")]
                 for number, value in replace(block, data=first_line).values():
                     block.refuse_row(number, value)
+                if first_line.endswith(b"\r"):
+                    block = replace(block, data=block.data.replace(b"\r\n", b"\n"))
                 batch = self._decode_directly(block) or self._decode_as_records(block)
                 if batch.posts:
                     yield batch
@@ -98,11 +113,15 @@ class Columns(Generic[F]):
         line_ends = np.flatnonzero(data == ord("\n"))
         if np.any(data[line_ends - 1] != ord("}")):
             return None
-        try:
-            posts = self._decode(block.data)
-        except (ValueError, RecursionError):
-            return None
-        return Batch(block, block.data, posts) if len(posts) == len(line_ends) else None
+        if posts := self._narrow.decode(block.data):
+            batch = Batch(block, block.data, posts, self._narrow.constants)
+        else:
+            try:
+                batch = Batch(block, block.data, self._decode(block.data))
+            except (ValueError, RecursionError):
+                return None
+            self._narrow.learn(batch.posts)
+        return batch if len(batch.posts) == len(line_ends) else None
 
     def _decode_as_records(self, block: Block) -> Batch[F]:
         records, posts = [], []
@@ -123,6 +142,8 @@ class Columns(Generic[F]):
     def times(self, batch: Batch[F], values: Sequence[Any]) -> np.ndarray:
         """Microseconds since 1970, or NO_TIME. Day and month keep one order through a file."""
         times = plain_times(values)
+        if times is None:
+            times = plain_times(_with_z(values))
         if times is not None:
             return times
         file = batch.block.file
@@ -185,9 +206,20 @@ def plain_times(values: Sequence[Any]) -> np.ndarray | None:
             shapes = shapes.replace(b".000Z", b"Z").replace(b".000000Z", b"Z")
         if shapes != b"0000-00-00T00:00:00Z," * len(values) or b"0000-" in joined:
             return None
-        return np.array(joined.split(b"Z,")[:-1]).astype("datetime64[us]").view(np.int64)
+        if len(joined) == len(shapes):  # no fractions, so all are as long
+            stamps = np.frombuffer(joined, [("time", "S19"), ("end", "S2")])["time"]
+        else:
+            stamps = np.array(joined.split(b"Z,")[:-1])
+        return stamps.astype("datetime64[us]").view(np.int64)
     except (TypeError, ValueError):
         return None
+
+
+def _with_z(values: Sequence[Any]) -> Sequence[Any]:
+    """Times in UTC as pandas and databases write them, in the spelling of `format_time`."""
+    if not all(type(value) is str for value in values):
+        return values
+    return [value.removesuffix("+00:00").replace(" ", "T") + "Z" for value in values]
 
 
 def to_microseconds(when: datetime) -> int:
