@@ -9,9 +9,10 @@ from benchmarks.harness import Bench, read
 from benchmarks.predict import trained
 from tadcli.analysis.scores import evaluate
 from tadcli.analysis.shares import estimate_shares
-from tadcli.analysis.suggest import draw_sample
+from tadcli.analysis.suggest import draw_sample, draw_sample_of_lists
 from tadcli.models.predictor import Predictor
 from tadcli.records.keys import post_keys
+from tadcli.records.record import classes_in, label_key, read_label
 
 LABELS, DRAWS = 100, 100
 PERIODS = ("t1", "t2", "t3", "t4")
@@ -22,11 +23,24 @@ def _holds(row: dict, field: str, truth: float) -> bool:
     return row[f"{field}_low"] <= truth <= row[f"{field}_high"]
 
 
+def _is_right(post: dict) -> bool:
+    return label_key(post["label"]) == label_key(post["prediction"])
+
+
+def _distance(shares: Counter, true_shares: Counter) -> float:
+    """Half the summed errors of all classes."""
+    return ((shares - true_shares) + (true_shares - shares)).total() / 2
+
+
 def _draw_sheet(posts: list[dict], probabilities: np.ndarray, seed: int) -> list[dict]:
     """As `suggest` draws it, without predicting the posts again for each draw."""
     keys = post_keys(post["text"] for post in posts)
     _, first, copies = np.unique(keys, return_index=True, return_counts=True)
-    chosen, weights = draw_sample(probabilities[first], copies, LABELS, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    if isinstance(posts[0]["prediction"], list):
+        chosen, weights = draw_sample_of_lists([posts[i] for i in first], copies, LABELS, rng)
+    else:
+        chosen, weights = draw_sample(probabilities[first], copies, LABELS, rng)
     return [
         {"text": posts[place]["text"], "label": posts[place]["label"], "weight": weight}
         for place, weight in zip(first[chosen], weights.tolist(), strict=True)
@@ -44,7 +58,7 @@ def measure(
     for seed in range(draws):
         sheet = _draw_sheet(posts, probabilities, seed)
         score, *classes = evaluate(hidden, labels=sheet, per_class=True, seed=seed)
-        for field in ("accuracy", "macro_f1"):
+        for field in filter(truth.__contains__, ("accuracy", "micro_f1", "macro_f1")):
             found[f"{field} error"].append(abs(score[field] - truth[field]))
             found[f"{field} bias"].append(score[field] - truth[field])
             found[f"{field} coverage"].append(_holds(score, field, truth[field]))
@@ -55,19 +69,19 @@ def measure(
         rows = {row["label"]: row for row in estimate_shares(hidden, labels=sheet, seed=seed)}
         estimated = Counter({label: row["share"] for label, row in rows.items()})
         counted = Counter({label: row["predicted_share"] for label, row in rows.items()})
-        found["shares error"].append((estimated - shares).total())  # half the summed errors
-        found["shares error, counting predictions"].append((counted - shares).total())
+        found["shares error"].append(_distance(estimated, shares))
+        found["shares error, counting predictions"].append(_distance(counted, shares))
         for label, row in rows.items():
             kind = "rare" if shares[label] < RARE else "common"
             found[f"{kind} share bias"].append(row["share"] - shares[label])
             found[f"{kind} share coverage"].append(_holds(row, "share", shares[label]))
 
         drawn = np.random.default_rng(seed).choice(posts, LABELS, replace=False).tolist()
-        accuracy = fmean(post["label"] == post["prediction"] for post in drawn)
-        labels = Counter(post["label"] for post in drawn)
+        accuracy = fmean(map(_is_right, drawn))
+        labels = Counter(name for post in drawn for name in classes_in(read_label(post["label"])))
         random_shares = Counter({label: count / LABELS for label, count in labels.items()})
         found["accuracy error, random labels"].append(abs(accuracy - truth["accuracy"]))
-        found["shares error, random labels"].append((random_shares - shares).total())
+        found["shares error, random labels"].append(_distance(random_shares, shares))
 
 
 def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
@@ -78,7 +92,7 @@ def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
     by_text = {post["text"]: post for post in posts}
     drawn = [by_text[row["text"]] for row in sheet]
     theirs = ppi_mean_pointestimate(
-        np.array([row["label"] == by_text[row["text"]]["prediction"] for row in sheet], float),
+        np.array(list(map(_is_right, drawn)), float),
         np.array([post["confidence"] for post in drawn]),
         np.array([post["confidence"] for post in posts]),
         w=np.array([row["weight"] for row in sheet]),

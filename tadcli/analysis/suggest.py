@@ -125,20 +125,30 @@ def _draw_rows(
 def _draw_lists(
     posts: list[Record], copies: list[float], n: int, rng: np.random.Generator
 ) -> list[Record]:
-    """With several labels a post, the doubt is the chance that a predicted list is wrong.
+    chosen, weights = draw_sample_of_lists(posts, np.array(copies), n, rng)
+    rows = [
+        _make_row(posts[place], weight)
+        for place, weight in zip(chosen, weights.tolist(), strict=True)
+    ]
+    for row in rows:
+        row["suggestion"] = list(classes_in(read_label(row["suggestion"]) or ()))
+    return rows
+
+
+def draw_sample_of_lists(
+    predicted: list[Record], copies: np.ndarray, n: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `draw_sample`, where a post's doubt is the chance that its predicted list is wrong.
 
     The draw walks through the lists, sorted by their commonest classes.
     """
-    answers = [read_label(post["prediction"]) or () for post in posts]
-    keys = list(map(label_key, answers))
+    keys = [label_key(read_label(post["prediction"]) or ()) for post in predicted]
     commonest = Counter(chain.from_iterable(keys)).most_common()
     ranks = {name: rank for rank, (name, _) in enumerate(commonest)}
-    doubts = 1 - _confidences(posts).clip(0, 1)
+    doubts = 1 - _confidences(predicted).clip(0, 1)
     strata = [sorted(map(ranks.__getitem__, key)) for key in keys]
-    order = sorted(range(len(posts)), key=lambda place: (strata[place], doubts[place]))
-    chosen, weights = _draw(doubts, np.array(order), np.array(copies), n, rng)
-    drawn = [posts[place] | {"prediction": list(classes_in(answers[place]))} for place in chosen]
-    return list(map(_make_row, drawn, weights.tolist()))
+    order = sorted(range(len(keys)), key=lambda place: (strata[place], doubts[place]))
+    return _draw(doubts, np.array(order), copies, n, rng)
 
 
 def _confidences(posts: list[Record]) -> np.ndarray:
