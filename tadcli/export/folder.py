@@ -90,13 +90,13 @@ def export(
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".tadcli-export-") as scratch:
         draft = Path(scratch, "export")
         draft.mkdir()
-        _WRITERS[to].write(draft, member, model.labels, model.offsets)
+        _WRITERS[to].write(draft, member, model.task, model.offsets)
         probabilities = _run_checked(draft, to, member, model, checked)
-        answers = model.decide(np.log(probabilities + 1e-30))
+        answers = model.decide(model.task.logits(probabilities.astype(np.float64)))
         result.agreement = model.task.scores(model.decide(expected), answers).accuracy
         differences = probabilities - model.task.probabilities(expected)
         result.largest_difference = float(np.abs(differences).max())
-        card = model_card.write_card(model, result, _WRITERS[to].USAGE)
+        card = model_card.write_card(model, result, _WRITERS[to].describe_usage(model.task))
         (draft / "README.md").write_text(card, "utf-8")
         _refuse_used(target)
         if target.exists():
@@ -175,7 +175,7 @@ def _run_checked(
 ) -> np.ndarray:
     """The export's probabilities for the texts. Raises unless its files compute the member."""
     posts = [*texts, *SAMPLE_POSTS]
-    probabilities = _WRITERS[to].run(folder, posts, model.offsets)
+    probabilities = _WRITERS[to].run(folder, posts, model.task, model.offsets)
     intended = model.task.probabilities(student.run_alone(member, model, posts))
     differences = np.abs(probabilities - intended).max(axis=1)
     # A tokenizer that cannot hold tadcli's normalisation still reads some posts alike.

@@ -55,7 +55,9 @@ def _describe_answers(model: Model, export: "Export") -> str:
     sentences = [f"Give it raw posts. It reads {limit} tokens of each."]
     if model.card.calibration.threshold is None:
         sentences.append("Its probabilities have not been calibrated on held-out posts.")
-    if export.to == "onnx":
+    if model.card.multi_label:
+        sentences.append(_describe_lists(model, export))
+    elif export.to == "onnx":
         sentences.append(
             "`prediction` is the place of the answer in `labels.json`. It follows the decision "
             "rule, and so is not always the highest of `probabilities`."
@@ -71,6 +73,21 @@ def _describe_answers(model: Model, export: "Export") -> str:
             "To train the model further, go on from its tadcli folder."
         )
     return "\n".join(sentences)
+
+
+def _describe_lists(model: Model, export: "Export") -> str:
+    if export.to == "onnx":
+        return (
+            "A post may have any number of the classes. `prediction` holds a 0 or a 1 for each "
+            "class of `labels.json`. Each class has its own threshold, which need not be 0.5."
+        )
+    sentence = "A post has every class whose score is above 0.5, which may be none."
+    if not model.offsets.any():
+        return sentence
+    return (
+        f"{sentence} The logits hold each class's threshold. For the source's probabilities, "
+        f"subtract `{OFFSETS_FIELD}` of `config.json` before the sigmoid."
+    )
 
 
 def _escape(text: str) -> str:

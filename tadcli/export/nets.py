@@ -17,6 +17,7 @@ from tadcli.models.encoders.transformer import build_net
 from tadcli.models.hub import USUAL_MAX_TOKENS
 from tadcli.models.member import Member
 from tadcli.models.store import nested, within
+from tadcli.models.task import Task
 
 
 def has_stock_head(member: Member) -> bool:
@@ -38,17 +39,17 @@ def build_encoder(member: Member) -> Any:
     return net.eval()
 
 
-def build_classifier(member: Member, labels: list[str]) -> Any:
+def build_classifier(member: Member, task: Task) -> Any:
     """The sequence classifier, for a member with a stock head."""
     weights = within("encoder", member.weights)
     if member.card.architecture == "bert":
         config = _own_config(member) or _describe_bert(member, "distilbert")
-        net = _untrained_classifier(config, labels)
+        net = _untrained_classifier(config, task)
         state = nested(net.base_model_prefix, bert_weights.to_transformers(config, weights))
         pooler, _ = bert_weights.find_pooler(config["model_type"])
         state |= nested(pooler, within("pooler", weights))
     else:
-        net = _untrained_classifier(member.card.config, labels)
+        net = _untrained_classifier(member.card.config, task)
         state = within("net", weights)
     last_layer = find_last_layer(net)
     state[f"{last_layer}.weight"] = member.weights["head.out"]
@@ -63,13 +64,13 @@ def build_classifier(member: Member, labels: list[str]) -> Any:
     return net.eval()
 
 
-def add_stock_head(member: Member, labels: list[str]) -> Member:
+def add_stock_head(member: Member, task: Task) -> Member:
     """A `transformer` member with the untrained head of its architecture in place of its MLP."""
     config = dict(member.card.config)
     if "classifier_pooling" in config:  # ModernBERT can go on pooling by the mean
         config["classifier_pooling"] = "mean"
     try:
-        net = _untrained_classifier(config, labels)
+        net = _untrained_classifier(config, task)
     except ValueError:
         raise TadError(
             f'transformers has no classifier for {config["model_type"]}. Export with `to="onnx"`.'
@@ -78,23 +79,24 @@ def add_stock_head(member: Member, labels: list[str]) -> Member:
     net.base_model.load_state_dict(encoder, strict=False)  # one may have a pooler, and one not
     head = remove_last_layer(net)
     card = msgspec.structs.replace(
-        member.card, architecture="sequence_classifier", config=_with_labels(config, labels)
+        member.card, architecture="sequence_classifier", config=_with_labels(config, task)
     )
     weights = nested("encoder.net", weights_of(net)) | nested("head", head)
     return replace(member, card=card, weights=weights)
 
 
-def _untrained_classifier(config: dict[str, Any], labels: list[str]) -> Any:
-    return build_net(_with_labels(config, labels), AutoModelForSequenceClassification)
+def _untrained_classifier(config: dict[str, Any], task: Task) -> Any:
+    return build_net(_with_labels(config, task), AutoModelForSequenceClassification)
 
 
-def _with_labels(config: dict[str, Any], labels: list[str]) -> dict[str, Any]:
+def _with_labels(config: dict[str, Any], task: Task) -> dict[str, Any]:
     dropped = ("num_labels", "_num_labels", "auto_map")
     kept = {key: value for key, value in config.items() if key not in dropped}
+    kind = "multi_label" if task.multi_label else "single_label"
     return kept | {
-        "id2label": {str(place): label for place, label in enumerate(labels)},
-        "label2id": {label: place for place, label in enumerate(labels)},
-        "problem_type": "single_label_classification",
+        "id2label": {str(place): label for place, label in enumerate(task.labels)},
+        "label2id": {label: place for place, label in enumerate(task.labels)},
+        "problem_type": f"{kind}_classification",
     }
 
 

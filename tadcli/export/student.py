@@ -40,12 +40,16 @@ def needs_new_head(member: Member) -> bool:
 
 
 def take_encoder_member(model: Model) -> Member:
-    """The first member alone, with its weight and the temperature folded into its head."""
-    member = model.members[0]
-    scale = np.float32(member.card.weight / model.card.calibration.temperature)
+    """The first member alone, with its weight and the calibration folded into its head."""
+    member, calibration = model.members[0], model.card.calibration
+    # A threshold, unlike the highest logit, depends on the scale. So the member stands for all.
+    weight = 1 if model.card.multi_label else member.card.weight
+    scale = np.float32(weight / calibration.temperature)
     weights = {name: w for name, w in member.weights.items() if name != "head.topics"}
     for name in ("head.out", "head.bias"):
         weights[name] = scale * weights[name]
+    if calibration.biases:
+        weights["head.bias"] += np.array(calibration.biases, np.float32)
     return set_weight(replace(member, weights=weights, topics=None), 1.0)
 
 
@@ -56,7 +60,7 @@ def replace_head(member: Member, model: Model, texts: list[str], settings: Setti
         head = new_head(width, pooling.max_hidden_units(width), len(model.labels))
         member = replace(member, weights=member.weights | nested("head", head))
     else:
-        member = nets.add_stock_head(member, model.labels)
+        member = nets.add_stock_head(member, model.task)
     return distil(member, model, texts, settings, NEW_HEAD)
 
 
@@ -70,4 +74,5 @@ def distil(
 
 def run_alone(member: Member, model: Model, texts: list[str]) -> np.ndarray:
     """The member's logits in float32."""
-    return Model(Card(labels=model.labels), [member], device=model.device, exact=True).logits(texts)
+    card = Card(labels=model.labels, multi_label=model.card.multi_label)
+    return Model(card, [member], device=model.device, exact=True).logits(texts)

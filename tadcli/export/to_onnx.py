@@ -15,10 +15,11 @@ from tadcli.export import nets, tokenizer
 from tadcli.models.encoders.sequence_classifier import remove_last_layer
 from tadcli.models.member import Member, apply_head
 from tadcli.models.store import within
+from tadcli.models.task import Task
 
 BATCH_POSTS = 8
 INPUTS, OUTPUTS = ["input_ids", "attention_mask"], ["prediction", "probabilities"]
-USAGE = """import json
+_USAGE = """import json
 
 import onnxruntime
 from tokenizers import Tokenizer
@@ -34,19 +35,26 @@ inputs = {
     "attention_mask": [post.attention_mask for post in posts],
 }
 prediction, probabilities = session.run(["prediction", "probabilities"], inputs)
-print([labels[place] for place in prediction], probabilities)"""
+print(ANSWERS, probabilities)"""
+_ONE_LABEL = "[labels[place] for place in prediction]"
+_SEVERAL_LABELS = "[[labels[place] for place in row.nonzero()[0]] for row in prediction]"
+
+
+def describe_usage(task: Task) -> str:
+    return _USAGE.replace("ANSWERS", _SEVERAL_LABELS if task.multi_label else _ONE_LABEL)
 
 
 class _Graph(nn.Module):
-    def __init__(self, member: Member, labels: list[str], offsets: np.ndarray) -> None:
+    def __init__(self, member: Member, task: Task, offsets: np.ndarray) -> None:
         super().__init__()
+        self.multi_label = task.multi_label
         self.pools_by_mean = not nets.has_stock_head(member)
         if self.pools_by_mean:
             self.net = nets.build_encoder(member)
         else:
-            no_bias = {"head.bias": np.zeros(len(labels), np.float32)}
+            no_bias = {"head.bias": np.zeros(len(task.labels), np.float32)}
             unbiased = replace(member, weights=member.weights | no_bias)  # some nets have none
-            self.net = nets.build_classifier(unbiased, labels)
+            self.net = nets.build_classifier(unbiased, task)
             remove_last_layer(self.net)
         self.head = {name: torch.tensor(w) for name, w in within("head", member.weights).items()}
         self.offsets = torch.tensor(offsets, dtype=torch.float32)
@@ -57,13 +65,15 @@ class _Graph(nn.Module):
             mask = attention_mask[:, :, None].float()
             b = (b * mask).sum(dim=1) / mask.sum(dim=1)
         logits = apply_head(self.head, b, None)
+        if self.multi_label:
+            return (logits + self.offsets > 0).long(), logits.sigmoid()
         return (logits + self.offsets).argmax(dim=1), logits.softmax(dim=1)
 
 
-def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) -> None:
+def write(folder: Path, member: Member, task: Task, offsets: np.ndarray) -> None:
     encoder = tokenizer.build_for_onnx(member)
     encoder.save(str(folder / "tokenizer.json"))
-    (folder / "labels.json").write_text(json.dumps(labels, ensure_ascii=False), "utf-8")
+    (folder / "labels.json").write_text(json.dumps(task.labels, ensure_ascii=False), "utf-8")
     # The example is padded, or transformers would leave the mask out of the graph.
     example = _encode(encoder, ["a", "a post that is longer than the other"])
     axes = {name: {0: "posts", 1: "tokens"} for name in INPUTS}
@@ -71,7 +81,7 @@ def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) 
     # The tracer warns of every Python condition. The export's check shows whether one mattered.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Graph(member, labels, offsets).eval(),
+            _Graph(member, task, offsets).eval(),
             tuple(torch.tensor(example[name]) for name in INPUTS),
             str(folder / "model.onnx"),
             input_names=INPUTS,
@@ -82,7 +92,7 @@ def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) 
         )
 
 
-def run(folder: Path, texts: list[str], offsets: np.ndarray) -> np.ndarray:
+def run(folder: Path, texts: list[str], task: Task, offsets: np.ndarray) -> np.ndarray:
     """The calibrated probabilities, from the folder's files alone."""
     session = onnxruntime.InferenceSession(
         folder / "model.onnx", providers=["CPUExecutionProvider"]

@@ -11,15 +11,24 @@ from safetensors.torch import save
 from tadcli.export import nets, pooling, tokenizer
 from tadcli.models.member import Member
 from tadcli.models.model import OFFSETS_FIELD
+from tadcli.models.task import Task
 
-USAGE = """from transformers import pipeline
+_USAGE = """from transformers import pipeline
 
 classify = pipeline("text-classification", model=".", truncation=True)
-print(classify(["A raw post, with its @mentions and https://example.com/links"]))"""
+posts = ["A raw post, with its @mentions and https://example.com/links"]
+"""
+_ONE_LABEL = "print(classify(posts))"
+_SEVERAL_LABELS = """for scores in classify(posts, top_k=None):
+    print([one["label"] for one in scores if one["score"] > 0.5])"""
 
 
-def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) -> None:
-    """A pipeline answers with the highest logit, so the logits hold the decision rule's offsets."""
+def describe_usage(task: Task) -> str:
+    return _USAGE + (_SEVERAL_LABELS if task.multi_label else _ONE_LABEL)
+
+
+def write(folder: Path, member: Member, task: Task, offsets: np.ndarray) -> None:
+    """A pipeline knows no decision rule, so the logits hold that rule's offsets."""
     for name, content in tokenizer.files_for_transformers(member).items():
         (folder / Path(name).name).write_bytes(content)
     pad_id = tokenizer.find_pad_id(member)
@@ -27,7 +36,7 @@ def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) 
     member = replace(member, weights=member.weights | {"head.bias": bias})
     if not nets.has_stock_head(member):
         member = pooling.pool_in_a_layer(member)
-    net = nets.build_classifier(member, labels)
+    net = nets.build_classifier(member, task)
     net.config.architectures = [type(net).__name__]
     if net.config.pad_token_id is not None:
         net.config.pad_token_id = pad_id
@@ -37,7 +46,7 @@ def write(folder: Path, member: Member, labels: list[str], offsets: np.ndarray) 
     (folder / "model.safetensors").write_bytes(save(state, {"format": "pt"}))
 
 
-def run(folder: Path, texts: list[str], offsets: np.ndarray) -> np.ndarray:
+def run(folder: Path, texts: list[str], task: Task, offsets: np.ndarray) -> np.ndarray:
     """The calibrated probabilities, from the folder's files alone."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -48,4 +57,4 @@ def run(folder: Path, texts: list[str], offsets: np.ndarray) -> np.ndarray:
     with torch.inference_mode():
         inputs = [encode(text, truncation=True, return_tensors="pt") for text in texts]
         logits = torch.cat([net(**post).logits for post in inputs])
-        return (logits - torch.tensor(offsets)).softmax(dim=1).numpy()
+        return task.probabilities(logits.numpy() - offsets)

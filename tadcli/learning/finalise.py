@@ -62,7 +62,13 @@ def measure_temperature(members: Sequence[Member], run: Run) -> float:
 def validate(model: Model, run: Run) -> Validation | None:
     """The model's scores on the run's validation posts."""
     val = run.val.sample(MAX_VALIDATION_POSTS)
-    return _score(val, model.decide(model.logits(val.texts)), run) if val else None
+    return _score(val, decide_in_task(model, val.texts, run.task), run) if val else None
+
+
+def decide_in_task(model: Model, texts: list[str], task: Task) -> np.ndarray:
+    """The model's decisions, with zeros for the classes that the task has gained since."""
+    added = len(task.labels) - len(model.labels)
+    return np.pad(model.decide(model.logits(texts)), ((0, 0), (0, added)))
 
 
 def _score(val: Examples, decisions: np.ndarray, run: Run) -> Validation:

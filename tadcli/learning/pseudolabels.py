@@ -12,7 +12,7 @@ from tadcli.models.predictor import Predictor
 from tadcli.progress import log
 from tadcli.records.files import Spool
 from tadcli.records.jsonl import batched
-from tadcli.records.record import Record, clean_label
+from tadcli.records.record import Label, Record, classes_in, read_label
 from tadcli.records.splits import split_of
 
 
@@ -26,7 +26,7 @@ def pseudolabel(
     """Every record, the newer ones with a `pseudo_label`, which is None where it is rejected.
 
     Without a predictor, the predictions that the records carry are used. `top` keeps that share
-    of each class, the most confident first.
+    of each class, the most confident first. A list is kept if it is kept for any of its classes.
     """
     if predictor:
         records = _with_predictions(records, predictor)
@@ -43,7 +43,8 @@ def pseudolabel(
         keep = next(chosen) and confidence >= min_confidence
         total += 1
         kept += keep
-        yield {**record, "pseudo_label": label if keep else None}
+        value = list(label) if isinstance(label, tuple) else label
+        yield {**record, "pseudo_label": value if keep else None}
     if not total:
         raise TadError("There are no newer posts to label. Add unlabelled posts, or `slice` first.")
     log.info(f"Pseudo-labelled {kept:,} of {total:,} newer posts.")
@@ -58,12 +59,13 @@ def _is_newer(record: Record) -> bool:
     return split_of(record) == "trans"
 
 
-def _read_prediction(record: Record, *, need_confidence: bool) -> tuple[str, float]:
-    label, confidence = clean_label(record.get("prediction")), record.get("confidence")
+def _read_prediction(record: Record, *, need_confidence: bool) -> tuple[Label, float]:
+    label, confidence = read_label(record.get("prediction")), record.get("confidence")
     has_confidence = isinstance(confidence, int | float)
     if label is None or (need_confidence and not has_confidence):
+        missing = "prediction" if label is None else "confidence"
         raise TadError(
-            f"Post {record.get('id', '')} has no {'confidence' if label else 'prediction'}. "
+            f"Post {record.get('id', '')} has no {missing}. "
             "Pass `model=`, or predict the posts first."
         )
     return label, record["confidence"] if has_confidence else 1.0
@@ -73,7 +75,8 @@ def _most_confident(records: Iterable[Record], share: float) -> np.ndarray:
     members, confidences = defaultdict(list), []
     for number, record in enumerate(records):
         label, confidence = _read_prediction(record, need_confidence=True)
-        members[label].append(number)
+        for name in classes_in(label) or ("",):  # posts without a class are a group too
+            members[name].append(number)
         confidences.append(confidence)
     chosen = np.zeros(len(confidences), bool)
     for numbers in members.values():

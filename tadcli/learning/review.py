@@ -1,11 +1,11 @@
 """An adapted model beside the supervised one that it started from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tadcli.learning.corpus import texts_of
-from tadcli.learning.finalise import finalise, validate
+from tadcli.learning.finalise import decide_in_task, finalise, validate
 from tadcli.learning.run import Run
 from tadcli.models.card import Validation
 from tadcli.models.model import Model
@@ -26,21 +26,31 @@ class Summary:
 
 
 def review(adapted: Model, supervised: Model, run: Run) -> tuple[Summary, Summary]:
-    """Say how the validation scores and the predicted class shares have changed."""
+    """Say what has changed since the given model. Returns the supervised and the adapted one."""
     texts = texts_of(run.corpus.newer[:: 1 + len(run.corpus.newer) // SAMPLE])
-    before = Summary(supervised, validate(supervised, run), _predicted_shares(supervised, texts))
-    after = Summary(adapted, adapted.card.validation, _predicted_shares(adapted, texts))
+    before = given = _summarise(supervised, texts, run)
+    if run.parent and run.parent.card.name != supervised.card.name:
+        given = _summarise(replace(run.parent, device=run.settings.device), texts, run)
+    after = Summary(adapted, adapted.card.validation, _predicted_shares(adapted, texts, run))
+    _log_changes(given, after)
+    return before, after
+
+
+def _summarise(model: Model, texts: list[str], run: Run) -> Summary:
+    return Summary(model, validate(model, run), _predicted_shares(model, texts, run))
+
+
+def _log_changes(before: Summary, after: Summary) -> None:
     if before.validation and after.validation:
         log.info(f"Validation before adapting: {before.validation}.")
         log.info(f"Validation after adapting: {after.validation}.")
-    if texts:
+    if len(after.shares):
         largest = np.argsort(-np.maximum(before.shares, after.shares), kind="stable")
         changes = [
-            f"{adapted.labels[i]} {before.shares[i]:.0%} to {after.shares[i]:.0%}"
+            f"{after.model.labels[i]} {before.shares[i]:.0%} to {after.shares[i]:.0%}"
             for i in largest[:CLASSES_SHOWN]
         ]
         log.info(f"Predicted shares of the newer posts: {', '.join(changes)}.")
-    return before, after
 
 
 def keep_safer(summaries: tuple[Summary, Summary], run: Run) -> Model:
@@ -67,5 +77,5 @@ def _find_fault(before: Summary, after: Summary, run: Run) -> str | None:
     return None
 
 
-def _predicted_shares(model: Model, texts: list[str]) -> np.ndarray:
-    return model.decide(model.logits(texts)).mean(axis=0) if texts else np.zeros(0)
+def _predicted_shares(model: Model, texts: list[str], run: Run) -> np.ndarray:
+    return decide_in_task(model, texts, run.task).mean(axis=0) if texts else np.zeros(0)

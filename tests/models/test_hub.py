@@ -143,7 +143,6 @@ def test_a_wrong_map_is_refused(label_map, message, linear_model):
     [
         ({"problem_type": "regression"}, "regression head"),
         ({"id2label": {"0": "score"}}, "regression head"),
-        ({"problem_type": "multi_label_classification"}, "several labels"),
         ({"architectures": ["BertForTokenClassification"]}, "not a sequence classifier"),
         ({"auto_map": {"AutoModelForSequenceClassification": "own.Net"}}, "its own code"),
         ({"id2label": {"0": "a", "1": "A", "2": "b"}}, "a name of its own"),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,19 @@ from tadcli.text.vocabulary import MIN_POSTS, Vocabulary, bags, common_words, co
 from tadcli.text.words import words
 
 MAX_OF_EACH = 60_000  # words, pairs and letter grams that one training run may add
+# With hundreds of classes it adds fewer, since each feature has a weight for every class.
+WEIGHTS_PER_POST, LEAST_WEIGHTS = 1250, 10_000_000
 SAMPLE = 100_000  # posts that decide the vocabulary
+
+
+def _choose_features(texts: Sequence[str], classes: int) -> list[str]:
+    """The commonest words, letter grams and pairs. If room is short, words go first."""
+    room = max(LEAST_WEIGHTS, WEIGHTS_PER_POST * len(texts)) // classes
+    known = common_words(texts, min(MAX_OF_EACH, room))
+    grams = common_words(texts, MAX_OF_EACH, _grams)
+    pairs = _common_pairs(texts, known)
+    by_rank = chain.from_iterable(zip_longest(grams, pairs))
+    return [*known, *filter(None, by_rank)][:room]
 
 
 def _common_pairs(texts: Sequence[str], known: list[str]) -> list[str]:
@@ -61,9 +74,7 @@ class Linear(Encoder):
         config = base.card.tokenizer if base else TokenizerConfig("ngrams", settings.max_tokens)
         texts = distinct_posts(clipped(texts[:: math.ceil(len(texts) / SAMPLE)], config))
         old_names = vocabulary_of(base.tokenizer if base else None)
-        known = common_words(texts, MAX_OF_EACH)
-        grams = common_words(texts, MAX_OF_EACH, _grams)
-        names = {*old_names, *known, *grams, *_common_pairs(texts, known)}
+        names = {*old_names, *_choose_features(texts, classes)}
         if not names:
             raise TadError("No word occurs in two posts, so there is no vocabulary. Add posts.")
         tokenizer = Ngrams(config, Ngrams.listing(sorted(names)))
