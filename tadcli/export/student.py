@@ -48,8 +48,7 @@ def take_encoder_member(model: Model) -> Member:
     weights = {name: w for name, w in member.weights.items() if name != "head.topics"}
     for name in ("head.out", "head.bias"):
         weights[name] = scale * weights[name]
-    if calibration.biases:
-        weights["head.bias"] += np.array(calibration.biases, np.float32)
+    weights["head.bias"] += np.float32(calibration.bias)
     return set_weight(replace(member, weights=weights, topics=None), 1.0)
 
 

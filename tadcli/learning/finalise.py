@@ -108,8 +108,9 @@ def _calibrate(
     sample = (val.texts or run.corpus.texts)[:INT8_SAMPLE]
     recheck_margin = _measure_recheck_margin(on_cpu, sample, task)
     logits = _uncalibrated_logits(members, val.texts, run, recheck_margin)
-    if run.parent and not val:
-        calibration = _inherit_calibration(run.parent, task, recheck_margin)
+    if run.parent and not val:  # the parent's calibration is then the best that is known
+        old = run.parent.supervised.card.calibration
+        calibration = Calibration(old.temperature, 1.0, old.threshold, recheck_margin, old.bias)
         return calibration, _choose_offsets(run, logits), None
 
     scaling, _ = fit_calibration(task, logits, val.targets)
@@ -119,17 +120,8 @@ def _calibrate(
     validation = _score(val, decisions, run)
     confidence = task.confidence(task.probabilities(logits), decisions)
     threshold = float(np.quantile(confidence, 1 - validation.accuracy))
-    calibration = Calibration(scaling.temperature, 1.0, threshold, recheck_margin, scaling.biases)
+    calibration = Calibration(scaling.temperature, 1.0, threshold, recheck_margin, scaling.bias)
     return calibration, offsets, validation
-
-
-def _inherit_calibration(parent: Model, task: Task, recheck_margin: float) -> Calibration:
-    """Without validation posts, the parent's calibration is the best that is known."""
-    old = parent.supervised.card.calibration
-    biases = old.biases
-    if biases:
-        biases = biases + [float(np.mean(biases))] * (len(task.labels) - len(biases))
-    return Calibration(old.temperature, 1.0, old.threshold, recheck_margin, biases)
 
 
 def _measure_recheck_margin(ensemble: Ensemble, texts: list[str], task: Task) -> float:

@@ -34,6 +34,7 @@ DENSE_SHARE = 0.7  # of the kernel; the rest is TF-IDF's
 LANDMARKS = 1000
 MIN_POSTS, MAX_POSTS = 30, 100_000
 SCORE_SCALE = 8  # brings ridge regression's scores near the size of logits
+DEVIATION_SCALE = 2  # the same for a multi-label task
 
 Encode = Callable[[list[str]], np.ndarray]
 
@@ -53,13 +54,22 @@ def probe_teacher(run: Run, supervised: Model) -> Teacher | None:
         held = np.arange(len(gold)) % 5 == 0
         partial = _fit_ridge(x[~held], gold.take(np.flatnonzero(~held)))
         scores, targets = partial.predict(x[held]), gold.targets[held]
-    calibration, _ = fit_calibration(run.task, SCORE_SCALE * scores, targets)
+    calibration, _ = fit_calibration(run.task, _as_logits(scores, run), targets)
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
         scores = ridge.predict(features(texts_of(posts))).astype(np.float64)
-        return run.task.probabilities(calibration.apply(SCORE_SCALE * scores))
+        return run.task.probabilities(calibration.apply(_as_logits(scores, run)))
 
     return teach
+
+
+def _as_logits(scores: np.ndarray, run: Run) -> np.ndarray:
+    """In a multi-label task they are standardised, or a rare class's scores would barely move."""
+    if not run.task.multi_label:
+        return SCORE_SCALE * scores
+    shares = run.gold.shares(run.task)
+    deviations = (scores - shares) / np.sqrt(shares * (1 - shares))
+    return run.task.logits(shares) + DEVIATION_SCALE * deviations
 
 
 def _fit_ridge(x: sparse.csr_array, examples: Examples) -> Ridge:

@@ -8,7 +8,6 @@ import numpy as np
 from tadcli.models.task import Task
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 32
-BIAS_DEVIATION = 0.3  # of the prior on how far one class's bias is from that of all
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -17,12 +16,11 @@ class Calibration(msgspec.Struct, frozen=True):
     threshold: float | None = None  # as many validation posts are above it as were right
     # int8 arithmetic may flip a margin in logits smaller than this. None: use no int8.
     recheck_margin: float | None = 0.0
-    biases: list[float] | None = None  # of Platt scaling, for each class of a multi-label task
+    bias: float = 0.0  # of Platt scaling, in a multi-label task
 
     def apply(self, logits: np.ndarray) -> np.ndarray:
         """The calibrated logits."""
-        scaled = logits / self.temperature
-        return scaled + self.biases if self.biases else scaled
+        return logits / self.temperature + self.bias
 
     def expected_accuracy(self, confidence: np.ndarray) -> np.ndarray:
         """Averaged over posts, this estimates their accuracy."""
@@ -42,29 +40,26 @@ def fit_calibration(
 
 
 def _fit_platt(task: Task, logits: np.ndarray, targets: np.ndarray) -> tuple[Calibration, float]:
-    """One temperature for all classes, and a bias for each that is shrunk towards a shared one.
+    """One temperature and one bias for all classes, since a rare class has too few posts for more.
 
-    The targets are smoothed as Platt's are, with the counts of all classes together.
+    The targets are smoothed as Platt's are.
     """
-    from scipy.optimize import minimize
+    from scipy.optimize import minimize  # `predict` need not wait for it
 
-    present, absent = targets.sum(), (1 - targets).sum(dtype=np.float64)
+    present = np.count_nonzero(targets)
+    absent = targets.size - present
     smoothed = np.where(targets, (present + 1) / (present + 2), 1 / (absent + 2))
 
-    def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        slope, shared, own = parameters[0], parameters[1], parameters[2:]
-        scaled = slope * logits + shared + own
-        errors = task.probabilities(scaled) - smoothed
-        penalty = own @ own / BIAS_DEVIATION**2 / 2
-        own_gradient = errors.sum(axis=0) + own / BIAS_DEVIATION**2
-        gradient = np.array([np.sum(errors * logits), errors.sum(), *own_gradient])
-        return len(logits) * task.log_loss(scaled, smoothed) + penalty, gradient
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, bias = parameters
+        scaled = slope * logits + bias
+        errors = (task.probabilities(scaled) - smoothed) / len(logits)
+        return task.log_loss(scaled, smoothed), np.array([np.sum(errors * logits), errors.sum()])
 
-    start = np.array([1.0, 0.0, *np.zeros(len(task.labels))])
-    bounds = [(1 / MAX_TEMPERATURE, 1 / MIN_TEMPERATURE)] + [(None, None)] * (len(start) - 1)
-    found = minimize(cost, start, jac=True, bounds=bounds)
-    biases = (found.x[1] + found.x[2:]).round(4).tolist()
-    return Calibration(float(1 / found.x[0]), biases=biases), float(found.fun / len(logits))
+    bounds = [(1 / MAX_TEMPERATURE, 1 / MIN_TEMPERATURE), (None, None)]
+    found = minimize(loss_and_gradient, [1, 0], jac=True, bounds=bounds)
+    slope, bias = found.x.tolist()
+    return Calibration(temperature=1 / slope, bias=bias), float(found.fun)
 
 
 def fit_temperature(task: Task, logits: np.ndarray, targets: np.ndarray) -> tuple[float, float]:

@@ -152,7 +152,7 @@ class Model:
             return calibration.apply(self._ensemble.logits(texts, exact=True))
         logits = self._ensemble.logits(texts, exact=False)
         if self._ensemble.has_int8:
-            shifts = self.offsets + (calibration.biases or 0)
+            shifts = self.offsets + calibration.bias
             margins = self.task.margins(logits + calibration.temperature * shifts)
             close = np.flatnonzero(margins < calibration.recheck_margin)
             if len(close):

@@ -12,7 +12,7 @@ from tadcli.models.task import SMALLEST, Answer, Task
 if TYPE_CHECKING:
     from torch import Tensor
 
-THRESHOLD_ROUNDS = 20
+LATER_F1 = 0.8  # the share of its validation F1 that a model is taken to reach on later posts
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -55,24 +55,16 @@ class MultiLabelTask(Task):
         return present / (present + absent)
 
     def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        """Minus the logits of the thresholds with the best expected micro-F1 plus macro-F1.
+        """Minus the logit of each class's threshold.
 
-        For calibrated probabilities, the threshold with the best F1 is half of that F1 (Lipton,
-        Elkan and Naryanaswamy 2014). For the sum of the two scores, it is half of a weighted mean
-        of the micro-F1 and the class's own F1. Both are expected values, which need no labels, so
-        a rare class's few validation posts cannot be overfitted.
+        For calibrated probabilities, the best threshold is half of the best F1 (Lipton, Elkan and
+        Naryanaswamy 2014). The geometric mean of the class's own F1 and the micro-F1 serves both
+        averages. Both are expected values, so a rare class's few labels cannot be overfitted.
         """
         probabilities = self.probabilities(logits)
-        thresholds = probabilities.mean(axis=0)
-        for _ in range(THRESHOLD_ROUNDS):
-            chosen = probabilities > thresholds
-            right = (probabilities * chosen).sum(axis=0)
-            mentions = (probabilities + chosen).sum(axis=0) + SMALLEST
-            own_f1 = 2 * right / mentions
-            micro_f1 = 2 * right.sum() / mentions.sum()
-            own_weight = mentions.mean() / (mentions.mean() + mentions)
-            thresholds = (own_weight * own_f1 + (1 - own_weight) * micro_f1) / 2
-        return -self.logits(thresholds)
+        own_f1 = _best_expected_f1(probabilities)
+        micro_f1 = _best_expected_f1(probabilities.reshape(-1, 1))
+        return -self.logits(LATER_F1 * np.sqrt(own_f1 * micro_f1) / 2)
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
         return (logits > 0).astype(np.float32)
@@ -89,6 +81,13 @@ class MultiLabelTask(Task):
 
     def margin_errors(self, logits: np.ndarray, errors: np.ndarray) -> np.ndarray:
         return np.take_along_axis(errors, logits.argmax(axis=1)[:, None], axis=1)
+
+
+def _best_expected_f1(probabilities: np.ndarray) -> np.ndarray:
+    """For each column, the highest F1 that any threshold gives if the probabilities are true."""
+    ranked = -np.sort(-probabilities, axis=0)
+    predicted = np.arange(1, len(ranked) + 1)[:, None]
+    return np.max(2 * ranked.cumsum(axis=0) / (predicted + ranked.sum(axis=0)), axis=0)
 
 
 def make_task(labels: Sequence[str], *, multi_label: bool) -> Task:

@@ -7,25 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
-from tadcli.analysis.metrics import gain_over_seeds, score_predictions
 from tadcli.analysis.periods import calendar_name, comparable_periods
 from tadcli.analysis.results import Backtest, BacktestSummary, Result, as_rows
+from tadcli.analysis.runs import compare_runs, gain_fields, score_run
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather
 from tadcli.models.settings import Settings
+from tadcli.models.task import Answer
 from tadcli.progress import log
 from tadcli.records.columns import DAY, NO_TIME, post_times, to_datetime
 from tadcli.records.keys import post_key, post_keys, uniform
-from tadcli.records.record import Record, Row, class_key, label_of, slice_order
+from tadcli.records.record import Record, Row, slice_order
 from tadcli.records.splits import Window
 from tadcli.records.times import format_time
+from tadcli.study.labels import check_kind, with_plain_labels
 from tadcli.study.replay import HISTORY, Policy, Replay, Step
 from tadcli.study.state import State
 
 BUDGETS = (100, 200)
 _HALVES_SEED = 2**32  # no user's seed, so that the halves are the same for all and unlike any split
 
-AnswersBySeed = list[list[str]]  # for each seed, a label for each scored post
+AnswersBySeed = list[list[Answer]]  # for each seed, a label for each scored post
 
 
 def backtest(
@@ -43,11 +45,12 @@ def backtest(
 
     With `every`, the slices are named by the calendar. `random` adds randomly chosen labels.
     """
-    names, periods = _group_periods(records, every, day_first)
-    gather(Window(HISTORY).known_posts(periods), settings.seed)  # refuses an unusable history
+    names, periods = _group_periods(with_plain_labels(records), every, day_first)
+    posts = list(chain.from_iterable(periods))
+    history = gather(Window(HISTORY).known_posts(periods), settings.seed)  # refuses an unusable one
+    check_kind(posts, history)
     steps = _make_steps(names, periods)
     fixed = {name: value for name, value in asdict(settings).items() if name != "device"}
-    posts = list(chain.from_iterable(periods))
     kept = State(state, posts, fixed | {"command": "backtest"})
     kept.check_posts(posts)
     log.info(f"The backtest keeps its work in {kept.folder}, and a rerun goes on from there.")
@@ -59,7 +62,7 @@ def backtest(
         for step in steps:
             for policy in policies:
                 found = replay.predictions(policy, step)
-                answers.setdefault((policy, step.number), []).append(list(map(class_key, found)))
+                answers.setdefault((policy, step.number), []).append(found)
     results: list[Result] = []
     for policy in policies:
         results += [_score_step(policy, step, periods, answers) for step in steps]
@@ -83,7 +86,7 @@ def _group_periods(
     for record, time in zip(records, post_times(records, day_first).tolist(), strict=True):
         name = str(record["slice"])
         created_at = None if time == NO_TIME else format_time(to_datetime(time))
-        post = {"text": record["text"], "created_at": created_at, "label": label_of(record)}
+        post = {"text": record["text"], "created_at": created_at, "label": record["label"]}
         posts.append(post | {"slice": name, "day": time // DAY})
     posts.sort(key=lambda post: slice_order(post["slice"]))
     periods = [list(own) for _, own in groupby(posts, lambda post: post["slice"])]
@@ -125,27 +128,26 @@ def _count_labels(policy: Policy, step: Step, periods: list[list[Record]]) -> in
 
 
 def _compare(
-    posts: list[Record], answers: AnswersBySeed, baseline: AnswersBySeed | None, field: str
+    posts: list[Record], answers: AnswersBySeed, baseline: AnswersBySeed | None, prefix: str = ""
 ) -> Row:
     if baseline is None:
         return {}
-    labels = [class_key(post["label"]) for post in posts]
+    labels = [post["label"] for post in posts]
     keys = post_keys(post["text"] for post in posts)
-    gain, macro_f1_gain = gain_over_seeds(labels, baseline, answers, keys)
-    return gain.fields(field) | macro_f1_gain.fields(field.replace("gain", "macro_f1_gain"))
+    return gain_fields(compare_runs(labels, baseline, answers, keys), prefix)
 
 
 def _score(
     policy: Policy, posts: list[Record], answers: AnswersBySeed, never: AnswersBySeed
 ) -> Row:
-    labels = [class_key(post["label"]) for post in posts]
-    accuracy, macro_f1 = np.mean([score_predictions(labels, own) for own in answers], axis=0)
+    labels = [post["label"] for post in posts]
+    seeds = [score_run(labels, own) for own in answers]
     row = {"policy": policy.name, "n": len(posts), "seeds": len(answers)}
-    row |= {"accuracy": float(accuracy), "macro_f1": float(macro_f1)}
+    row |= {name: float(np.mean([scores[name] for scores in seeds])) for name in seeds[0]}
     days = sorted(post["created_at"][:10] for post in posts if post["created_at"])
     if days:
         row |= {"start": days[0], "end": days[-1]}
-    return row | _compare(posts, answers, None if policy.kind == "never" else never, "gain")
+    return row | _compare(posts, answers, None if policy.kind == "never" else never)
 
 
 def _score_step(
@@ -177,6 +179,6 @@ def _summarise(
     if policy.kind == "labels":
         previous = policies[policies.index(policy) - 1]
         scores |= {"previous": previous.name}
-        scores |= _compare(posts, joined(policy), joined(previous), "added_gain")
+        scores |= _compare(posts, joined(policy), joined(previous), "added_")
     labels = sum(_count_labels(policy, step, periods) for step in steps)
     return BacktestSummary(slices=len(steps), budget=policy.budget, labels=labels, **scores)

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tadcli.analysis.metrics import gain_over_seeds, score_predictions
 from tadcli.analysis.periods import Period, periods_of
 from tadcli.analysis.results import NOT_CANDIDATES, Analysis, Result, Search, Study, as_rows
+from tadcli.analysis.runs import Labels, compare_runs, gain_fields, score_run
 from tadcli.errors import TadError
 from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
 from tadcli.models.settings import Settings
 from tadcli.progress import log
 from tadcli.records.keys import post_keys
-from tadcli.records.record import Record, Row, class_key, label_of, slice_order
+from tadcli.records.record import Record, Row, slice_order
 from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
 from tadcli.study.format_1 import split_as_before
+from tadcli.study.labels import check_kind, with_plain_labels
 from tadcli.study.state import State, checksum
 
 if TYPE_CHECKING:
@@ -46,9 +47,9 @@ def study(
         raise TadError(f"There is no method {unknown[0]!r}. Choose from {', '.join(RUNS)}.")
     if unknown := [name for name in analyses if name not in (*ANALYSES, "all")]:
         raise TadError(f"There is no analysis {unknown[0]!r}. Choose from {', '.join(ANALYSES)}.")
-    posts = [_essentials(record) for record in records]
-    gather(posts, settings.seed)
-    _scored_posts(posts)  # both refuse unusable posts before a folder is made
+    posts = [_essentials(record) for record in with_plain_labels(list(records))]
+    check_kind(posts, gather(posts, settings.seed))
+    _scored_posts(posts)  # these refuse unusable posts before a folder is made
     fixed = {name: value for name, value in asdict(settings).items() if name != "device"}
     kept = State(state, posts, fixed | {"search": search})
     if kept.identity.tadcli_format == 1 and checksum(posts) != kept.identity.data:
@@ -84,16 +85,16 @@ def study(
     periods = periods_of(scored)[0]
     candidates = max(len(runs.keys() - NOT_CANDIDATES), 1)
     for name, period in product(runs, periods):
-        baselines = {"gain": runs["train"]} if name != "train" else {}
+        baselines = {"": runs["train"]} if name != "train" else {}
         if name == "auto" and "control" in runs:
-            baselines["newer_posts_gain"] = runs["control"]
+            baselines["newer_posts_"] = runs["control"]
         if scores := _scores(scored, period, runs[name], baselines, candidates):
             rows.append(Study(setup="dynamic", method=name, ceiling=name == "ceiling", **scores))
     if static:
         scores = _spread(random_splits)
         rows.append(Study(setup="static", method="train", ceiling=True, slice="test", **scores))
     for (analysis, method, condition), results in extras.items():
-        scores = _scores(scored, periods[-1], results, {"gain": runs["train"]})
+        scores = _scores(scored, periods[-1], results, {"": runs["train"]})
         ceiling = condition.endswith("only")
         rows.append(
             Analysis(
@@ -105,7 +106,8 @@ def study(
 
 def _scored_posts(posts: list[Record]) -> list[Record]:
     """The labelled posts that no method learns the label of, in the order of their slices."""
-    scored = [post for post in posts if post["label"] and post["split"] in ("trans", "test")]
+    labelled = [post for post in posts if post["label"] is not None]
+    scored = [post for post in labelled if post["split"] in ("trans", "test")]
     scored.sort(key=lambda post: slice_order(post["slice"]))
     if not scored or scored[-1]["slice"] in _slices(posts, "train") or not _slices(posts, "trans"):
         raise TadError(
@@ -125,7 +127,7 @@ def _essentials(record: Record) -> Record:
     return {
         "text": record["text"],
         "created_at": record.get("created_at"),
-        "label": label_of(record),
+        "label": record["label"],
         "slice": str(record["slice"]),
         "split": split_of(record),
     }
@@ -140,7 +142,10 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
             card = train(posts, candidate).card
             stage = card.members[0].stages[0]
             used = {"learning_rate": stage.learning_rate, "epochs": stage.epochs}
-            return {"settings": used, "val_accuracy": card.validation and card.validation.accuracy}
+            row = {"settings": used, "val_accuracy": card.validation and card.validation.accuracy}
+            if card.validation and card.multi_label:
+                row["val_micro_f1"] = card.validation.micro_f1
+            return row
 
         return state.value(f"search/{name}", Row, make)
 
@@ -149,7 +154,7 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
     for faster, longer in list(product((1, 0.5, 2), (1, 2)))[1:]:
         candidate = replace(settings, learning_rate=rate * faster, epochs=epochs * longer)
         rows.append(tried(f"rate-x{faster}-epochs-x{longer}", candidate))
-    best = max(rows, key=lambda row: row["val_accuracy"])
+    best = max(rows, key=lambda row: row.get("val_micro_f1", row["val_accuracy"]))
     chosen = settings if best is rows[0] else replace(settings, **best["settings"])
     return chosen, [Search(method="train", best=row is best, **row) for row in rows]
 
@@ -184,39 +189,37 @@ def _scores(
 ) -> Row:
     """A run's scores on one slice, and its gain over each baseline on the same posts.
 
-    `baselines` are named by the field that holds the gain.
+    `baselines` are named by the prefix of the fields that hold the gains.
     """
     runs = [*seeds, *chain.from_iterable(baselines.values())]
     chosen = [
         number
         for number, post in enumerate(scored)
-        if post["slice"] == period.name and all(run[number] for run in runs)
+        if post["slice"] == period.name and all(run[number] is not None for run in runs)
     ]
     if not chosen:
         return {}
 
-    def classes(run: "Answers") -> list[str]:
-        return [class_key(run[number] or "") for number in chosen]
+    def classes(run: "Answers") -> Labels:
+        return [run[number] or [] for number in chosen]
 
     labels = classes([post["label"] for post in scored])
     predictions = [classes(run) for run in seeds]
     keys = post_keys(scored[number]["text"] for number in chosen)
     row = {"slice": period.name, "start": period.start, "end": period.end}
     row |= _spread([(labels, own) for own in predictions])
-    for field, baseline in baselines.items():
+    for prefix, baseline in baselines.items():
         before = [classes(run) for run in baseline]
-        gain, f1_gain = gain_over_seeds(labels, before, predictions, keys, comparisons)
-        row |= gain.fields(field) | f1_gain.fields(field.replace("gain", "macro_f1_gain"))
+        row |= gain_fields(compare_runs(labels, before, predictions, keys, comparisons), prefix)
     return row
 
 
-def _spread(seeds: Sequence[tuple[list[str], list[str]]]) -> Row:
+def _spread(seeds: Sequence[tuple[Labels, Labels]]) -> Row:
     """The mean and standard deviation, over seeds, of labels against predictions."""
-    scores = []
-    for labels, predictions in seeds:
-        scores.append(score_predictions([*map(class_key, labels)], [*map(class_key, predictions)]))
+    scores = [score_run(labels, predictions) for labels, predictions in seeds]
     row: Row = {"n": len(seeds[0][0]), "seeds": len(seeds)}
-    for name, values in zip(("accuracy", "macro_f1"), np.transpose(scores), strict=True):
+    for name in scores[0]:
+        values = np.array([own[name] for own in scores])
         spread = float(values.std(ddof=1)) if len(values) > 1 else None
         row |= {name: float(values.mean()), f"{name}_sd": spread}
     return row

@@ -12,8 +12,9 @@ from tadcli.learning.methods import adapt, train
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.models.settings import Settings
+from tadcli.models.task import Answer
 from tadcli.progress import log, warnings_only
-from tadcli.records.record import Record
+from tadcli.records.record import Record, classes_in
 from tadcli.records.splits import Window
 from tadcli.study.state import State
 
@@ -48,17 +49,17 @@ class Replay:
         self.periods, self.steps, self.settings, self.state = periods, steps, settings, state
         self._checkpoints = Checkpoints(state.folder)
 
-    def predictions(self, policy: Policy, step: Step) -> list[str]:
+    def predictions(self, policy: Policy, step: Step) -> list[Answer]:
         """The policy's answers for the scored half. Take a policy's steps in their order."""
 
-        def predict() -> list[str]:
+        def predict() -> list[Answer]:
             log.info(f"Seed {self.settings.seed}, {step.name}: {policy.name}")
             with warnings_only():
                 answers = self._model(policy, step).predict(post["text"] for post in step.scored)
             self._checkpoints.clear()
             return answers
 
-        answers = self.state.value(self._name(policy, step, "predictions"), list[str], predict)
+        answers = self.state.value(self._name(policy, step, "predictions"), list[Answer], predict)
         self._remove_spent_model(policy, step)
         return answers
 
@@ -79,13 +80,14 @@ class Replay:
         rows = None
         if policy.budget:
             rows = [row for past in (*earlier, step) for row in self._sheet(policy, past, parent)]
+        classes = {name for row in rows or () for name in classes_in(row["label"])}
         window = Window(HISTORY, unlabelled=range(step.number, step.number + 1))
         return adapt(
             window.known_posts(self.periods),
             settings=self.settings,
             model=parent,
             labels=rows,
-            new_classes={row["label"] for row in rows or ()},  # gold labels hold no slips
+            new_classes=classes,  # gold labels hold no slips
             checkpoints=self._checkpoints,
             teacher_vectors=self.state.teacher_vectors,
         )

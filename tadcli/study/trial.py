@@ -17,14 +17,16 @@ from tadcli.learning.run import Run
 from tadcli.learning.supervised import supervised_model
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
+from tadcli.models.task import Answer
 from tadcli.models.topic_model import TopicModel
 from tadcli.progress import log
 from tadcli.records.columns import post_times
 from tadcli.records.keys import post_key, uniform
-from tadcli.records.record import Record, class_key
+from tadcli.records.record import Label, Record, label_key, read_label
 from tadcli.study.state import State
 
-Answers = list[str | None]  # None where the post is not scored
+Answers = list[Answer | None]  # None where the post is not scored
+LabelsAndAnswers = tuple[list[Answer], list[Answer]]
 
 UPPER_BOUND = Stage("Upper bound", epochs=2 / 3)
 
@@ -69,7 +71,7 @@ class Trial:
             gold = self._future_labels.get(post.text)
             if gold is None:
                 return False
-            return (class_key(gold) == class_key(post.pseudo_label or "")) == right
+            return (label_key(gold) == label_key(post.pseudo_label or ())) == right
 
         return self._score_part(f"pl-{'right' if right else 'wrong'}-only", "pl", is_chosen)
 
@@ -81,11 +83,11 @@ class Trial:
             last_only=True,
         )
 
-    def static(self) -> tuple[list[str], list[str]]:
+    def static(self) -> LabelsAndAnswers:
         """Labels and predictions of a random split that ignores time, with as much to train on."""
 
-        def make() -> tuple[list[str], list[str]]:
-            by_key = {post_key(r["text"]): r for r in self.records if r["label"]}
+        def make() -> LabelsAndAnswers:
+            by_key = {post_key(r["text"]): r for r in self.records if r["label"] is not None}
             mixed = Random(self.settings.seed).sample(list(by_key.values()), len(by_key))
             size = min(len(self._history.train) + len(self._history.val), len(mixed) - 1)
             history = [{"text": post["text"], "label": post["label"]} for post in mixed[-size:]]
@@ -93,7 +95,7 @@ class Trial:
             model = supervised_model(self._run(gather(history, self.settings.seed)))
             return [post["label"] for post in test], model.predict(post["text"] for post in test)
 
-        return self.state.value(f"{self._folder}/static", tuple[list[str], list[str]], make)
+        return self.state.value(f"{self._folder}/static", LabelsAndAnswers, make)
 
     def _score(self, name: str, make: Callable[[], Model], *, last_only: bool = False) -> Answers:
         """Only predictions are kept, so no model that saw a future label outlives its run."""
@@ -166,9 +168,10 @@ class Trial:
         return [record for record in self.records if record["split"] == "trans"]
 
     @cached_property
-    def _future_labels(self) -> dict[str, str]:
+    def _future_labels(self) -> dict[str, Label]:
         texts = set(texts_of(self._corpus("vae").newer))
-        return {r["text"]: r["label"] for r in self._newer if r["label"] and r["text"] in texts}
+        labelled = [record for record in self._newer if record["label"] is not None]
+        return {record["text"]: record["label"] for record in labelled if record["text"] in texts}
 
     @cached_property
     def _base(self) -> Model:
@@ -182,9 +185,9 @@ class Trial:
         return self.state.model(f"{self._folder}/topics", TopicModel, lambda: topic_model(run))
 
     @cached_property
-    def _pseudo_labels(self) -> dict[str, str]:
+    def _pseudo_labels(self) -> dict[str, Label | None]:
         """The supervised model's label for each newer post."""
         texts = [record["text"] for record in self._newer]
         name = f"{self._folder}/pseudo-labels"
-        labels = self.state.value(name, list[str], lambda: self._base.predict(texts))
-        return dict(zip(texts, labels, strict=True))
+        labels = self.state.value(name, list[Answer], lambda: self._base.predict(texts))
+        return dict(zip(texts, map(read_label, labels), strict=True))
