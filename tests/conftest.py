@@ -61,3 +61,20 @@ def linear_folder(linear_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("linear")
     linear_model.save(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def listed(drifting):
+    """The example posts with lists as labels. A question has no class, unless it says "the"."""
+    posts = []
+    for post in drifting:
+        label = [] if post["label"] == "question" else [post["label"]]
+        if "the" in post["text"].lower().split():
+            label.append("definite")
+        posts.append(post | {"label": label})
+    return posts
+
+
+@pytest.fixture(scope="session")
+def lists_model(listed):
+    return train(listed, Settings("linear"))

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -38,19 +39,27 @@ for folder in sys.argv[1:]:
         posts = tokenizer.encode_batch(texts)
         ids, mask = [p.ids for p in posts], [p.attention_mask for p in posts]
         places, rows = session.run(None, {"input_ids": ids, "attention_mask": mask})
-        answers.append([[labels[place] for place in places], rows.tolist()])
+        if places.ndim == 2:
+            named = [[labels[place] for place in row.nonzero()[0]] for row in places]
+        else:
+            named = [labels[place] for place in places]
+        answers.append([named, rows.tolist()])
     else:
         ranked = classify(texts, top_k=None, batch_size=4)
         names = classify.model.config.id2label.values()
         scores = [{one["label"]: one["score"] for one in post} for post in ranked]
         rows = [[post[name] for name in names] for post in scores]
-        answers.append([[post[0]["label"] for post in ranked], rows])
+        if classify.model.config.problem_type == "multi_label_classification":
+            named = [[name for name in names if post[name] > 0.5] for post in scores]
+        else:
+            named = [post[0]["label"] for post in ranked]
+        answers.append([named, rows])
 print(json.dumps(answers))
 """
 
 
 def with_rule(model):
-    calibration = Calibration(temperature=1.7, threshold=0.5)
+    calibration = Calibration(temperature=1.7, threshold=0.5, bias=-0.3)
     return replace(model.with_card(calibration=calibration, offsets=[0.6, 0, -0.4]), exact=True)
 
 
@@ -79,6 +88,9 @@ def test_exports_give_their_sources_answers_without_tadcli(classifiers, trained,
         cases.append((trained[kind], "onnx"))
         if kind != "modernbert":  # that one needs a new head
             cases.append((trained[kind], "transformers"))
+    several = save_classifier("bert", tmp_path / "lists", problem_type="multi_label_classification")
+    for model in (tadcli.load(several), trained["bert"].with_card(multi_label=True)):
+        cases += [(model, to) for to in ("transformers", "onnx")]
     folders = [tmp_path / str(number) for number in range(len(cases))]
     for (model, to), folder in zip(cases, folders, strict=True):
         result = tadcli.export(with_rule(model), to=to, output=folder)
@@ -97,7 +109,8 @@ def test_exports_give_their_sources_answers_without_tadcli(classifiers, trained,
         model = with_rule(model)
         logits = model.logits(texts)
         clear = model.task.margins(logits + model.offsets) > 0.01
-        assert np.array_equal(np.array(labels)[clear], np.array(model.predict(texts))[clear])
+        assert clear.mean() > 0.5
+        assert list(compress(labels, clear)) == list(compress(model.predict(texts), clear))
         expected = model.task.probabilities(logits + (0 if to == "onnx" else model.offsets))
         assert np.allclose(probabilities, expected, atol=2e-3)
 
@@ -124,6 +137,23 @@ def test_an_export_comes_back_in_with_its_decision_rule(bert_model, few, tmp_pat
     assert np.mean(np.array(back.predict(texts)) == model.predict(texts)) > 0.99
     expected = model.task.probabilities(model.logits(texts))
     assert np.allclose(replace(back, exact=True).predict_proba(texts), expected, atol=2e-3)
+
+
+def test_a_multi_label_classifier_comes_in_is_adapted_and_goes_out(listed, tmp_path):
+    names = ("complaint", "praise", "definite")
+    folder = save_classifier(
+        "bert", tmp_path / "in", names, problem_type="multi_label_classification"
+    )
+    texts = [post["text"] for post in listed[:20]]
+    inputs = AutoTokenizer.from_pretrained(folder)(texts, padding=True, return_tensors="pt")
+    with torch.no_grad():
+        theirs = AutoModelForSequenceClassification.from_pretrained(folder)(**inputs).logits
+    assert np.allclose(tadcli.load(folder).predict_proba(texts), theirs.sigmoid(), atol=1e-4)
+
+    model = tadcli.adapt(listed[::10], model=folder, epochs=1)
+    result = tadcli.export(model, listed[::4], to="transformers", output=tmp_path / "out")
+    assert result.distilled == ["the linear member"]
+    assert tadcli.load(tmp_path / "out").card.multi_label
 
 
 def test_the_pooling_layer_runs_in_float16_and_on_uncut_posts(bert_model, tmp_path):

@@ -35,6 +35,25 @@ def test_saved_files_ignore_future_labels_and_test_text(method, encoder, few, qu
     assert honest.card == other.card
 
 
+@pytest.mark.parametrize(
+    "method, encoder",
+    [("train", "lstm"), ("auto", "linear"), *((method, "bert") for method in METHODS)],
+)
+def test_a_multi_label_model_ignores_future_labels_and_test_text(method, encoder, listed, quick):
+    settings = replace(quick, epochs=1, encoder=quick.encoder if encoder == "bert" else encoder)
+    posts = listed[::10]
+    honest, other = learn(method, posts, settings), learn(method, scrambled(posts), settings)
+    assert honest.card.multi_label and honest.card.method == method
+    assert honest.files() == other.files()
+    assert honest.card == other.card
+
+
+def test_future_lists_do_not_make_the_task_multi_label(few):
+    future = {"label": ["praise", "question"]}
+    posts = [post | future if post["split"] in ("trans", "test") else post for post in few]
+    assert gather(posts) == gather(few)
+
+
 def test_the_vae_ignores_val_and_test_text(few, quick):
     changed = [{**r, "text": "zebra zebra"} if r["split"] in ("val", "test") else r for r in few]
     assert train_vae(few, quick).files() == train_vae(changed, quick).files()

@@ -87,6 +87,26 @@ def test_a_model_of_format_1_is_adapted_further(kind, drifting, tmp_path):
     assert model.card.lineage[0].name == old.card.name
 
 
+def test_twelve_rounds_leave_a_multi_label_model_its_thresholds_and_score(listed, tmp_path):
+    posts = listed[::5]
+    history = [post for post in posts if post["slice"] == "t0"]
+    newer = [{"text": post["text"]} for post in posts[len(history) :]]
+    model = first = train(history, LINEAR)
+    for number in range(12):
+        adapt(history + newer[number::12], settings=LINEAR, model=model).save(tmp_path)
+        model = Model.load(tmp_path)
+    assert model.card.multi_label and len(model.card.lineage) == 13
+    assert model.supervised.card.offsets == first.card.offsets
+    assert model.card.validation.micro_f1 > first.card.validation.micro_f1 - 0.05
+
+
+def test_the_scores_before_adapting_are_those_of_the_given_model(few, linear_model, caplog):
+    caplog.set_level("INFO", "tadcli")
+    sheet = [post | {"label": "zebra"} for post in few[-60:]]
+    adapt(few, "pl", LINEAR, model=linear_model, labels=sheet)
+    assert "zebra 0% to" in caplog.text and "zebra 0% to 0%" not in caplog.text
+
+
 WORDS = st.text("火车晚了好坏дождьßab", min_size=2, max_size=5)
 
 

@@ -106,3 +106,18 @@ def test_the_command_names_periods_by_the_calendar_and_feeds_the_report(drifting
     rows = parse((tmp_path / "rows.jsonl").read_bytes())
     assert {row["slice"] for row in rows if row["kind"] == "backtest"} == {"2025-Q3", "2025-Q4"}
     assert "30 labels a period" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_lists_of_labels_are_scored_by_micro_f1(listed, tmp_path):
+    posts = [post for post in listed if post["slice"] in ("t0", "t4")]
+    rows = backtest(posts, SETTINGS, budgets=[60], state=tmp_path)
+    found = summaries(rows)
+    gain = found["60 labels"]["micro_f1"] - found["never"]["micro_f1"]
+    assert found["60 labels"]["micro_f1_gain"] == pytest.approx(gain) and gain > 0.03
+    assert backtest(posts, SETTINGS, budgets=[60], state=tmp_path) == rows
+
+
+def test_lists_that_begin_after_the_history_are_refused(few, tmp_path):
+    posts = [*few[:-1], few[-1] | {"label": ["praise", "question"]}]
+    with pytest.raises(TadError, match="none that the first model would learn from"):
+        backtest(posts, SETTINGS, state=tmp_path)

@@ -123,3 +123,15 @@ def test_the_command_slices_searches_and_feeds_the_report(few, tmp_path):
     (best,) = (row for row in tried if row["best"])
     assert len(tried) == 6 and best["val_accuracy"] == max(row["val_accuracy"] for row in tried)
     assert "methods compared" in (tmp_path / "study.html").read_text()
+
+
+def test_lists_of_labels_are_scored_by_micro_f1_even_where_they_are_empty(listed, tmp_path):
+    posts, settings = listed[::5], Settings("linear", epochs=2)
+    options = {"methods": ["pl", "ceiling"], "analyses": ["correctness"], "static": True}
+    rows = study(posts, settings, state=tmp_path, seeds=1, **options)
+    last = {row["method"]: row for row in rows if row["kind"] == "study" and row["slice"] == "t4"}
+    assert last["train"]["n"] == sum(post["slice"] == "t4" for post in posts)
+    gain = last["ceiling"]["micro_f1"] - last["train"]["micro_f1"]
+    assert last["ceiling"]["micro_f1_gain"] == pytest.approx(gain) and gain > 0
+    assert all("micro_f1" in row for row in rows)
+    assert study(posts, settings, state=tmp_path, seeds=1, **options) == rows
