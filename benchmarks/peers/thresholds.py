@@ -13,8 +13,12 @@ def best_threshold(scores, targets):
 
 
 def tune_thresholds(scores, targets):
-    """For each class, the threshold with the best F1. Both arrays are (posts, classes)."""
-    thresholds = np.full(scores.shape[1], best_threshold(scores.ravel(), targets.ravel()))
+    """For each class, halfway from its own best threshold to that of all classes together.
+
+    On t1 to t3, that gave the best scores overall. Both arrays are (posts, classes).
+    """
+    shared = best_threshold(scores.ravel(), targets.ravel())
+    thresholds = np.full(scores.shape[1], shared)
     for number in np.flatnonzero(targets.sum(axis=0) >= LEAST_POSTS):
         thresholds[number] = best_threshold(scores[:, number], targets[:, number])
-    return thresholds
+    return (thresholds + shared) / 2
