@@ -63,10 +63,14 @@ def _commands(name: str, log: str, options: dict[str, str]) -> dict[str, str]:
     flags = " ".join(f"--{option} {value}" for option, value in options.items())
     python = f"{shlex.quote(sys.executable)} -c"
     frame = f"pandas.read_json({log!r}, lines=True, engine='pyarrow')"
+
+    def call(posts: str) -> str:
+        return f"tadcli.{name}({posts}, **{options})"
+
     return {
         "tadcli": f"tadcli {name} {flags} {log}",
-        "Python, a path": f'{python} "import tadcli; tadcli.{name}({log!r}, **{options})"',
-        "Python, a DataFrame": f'{python} "import pandas, tadcli; tadcli.{name}({frame}, **{options})"',
+        "Python, a path": f'{python} "import tadcli; {call(repr(log))}"',
+        "Python, a DataFrame": f'{python} "import pandas, tadcli; {call(frame)}"',
     }
 
 

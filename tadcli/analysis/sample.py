@@ -29,6 +29,18 @@ class Population(NamedTuple):
     sample_confidence: np.ndarray  # (cells,)
 
 
+class _Tally(NamedTuple):
+    """One model's weights of posts, with a row for each draw."""
+
+    hits: np.ndarray  # (draws,), the posts whose whole label is right
+    by_class: np.ndarray  # (draws, 3, classes), the `Counts`
+    pooled: np.ndarray  # (draws, 3), those of all classes together
+
+    @classmethod
+    def of(cls, hits: np.ndarray, counts: Counts, to_pool: Counts | None = None) -> "_Tally":
+        return cls(hits, np.stack(counts, axis=1), np.stack(to_pool or counts, axis=1).sum(axis=2))
+
+
 @dataclass(frozen=True)
 class Sample:
     """Labelled posts with several models' predictions. Posts that agree in all make one cell."""
@@ -96,13 +108,12 @@ class Sample:
         # models the biases do cancel: there each imagined post is right for just one of them.
         right = rng.random(prior.shape if paired else (1 + draws, 1)) < 0.5
         scores = []
-        for model, (hits, *own) in enumerate(counts):
+        for model, own in enumerate(counts):
             own_right = ~right if paired and model > 0 else right
-            scores.append(self._make_scores(hits, Counts(*own), prior, prior * own_right))
+            scores.append(self._make_scores(own, prior, prior * own_right))
         return scores
 
-    def _draw_counts(self, draws: int, rng: np.random.Generator) -> list[list[np.ndarray]]:
-        """For each model, the weight of the posts that are right, and then its `Counts`."""
+    def _draw_counts(self, draws: int, rng: np.random.Generator) -> list[_Tally]:
         chunk = max(1, _CHUNK_BUDGET // len(self.sizes))
         models = range(len(self.predictions))
         parts = [[self._count(model, self.totals[None])] for model in models]
@@ -112,7 +123,7 @@ class Sample:
             weights *= self.totals.sum() / weights.sum(axis=1, keepdims=True)
             for model in models:
                 parts[model].append(self._count(model, weights))
-        return [list(map(np.concatenate, zip(*own, strict=True))) for own in parts]
+        return [_Tally(*map(np.concatenate, zip(*own, strict=True))) for own in parts]
 
     @cached_property
     def indicators(self) -> list[tuple[Indicators, Indicators, Indicators]]:
@@ -121,11 +132,11 @@ class Sample:
         predicted = map(self.classes.indicators, self.predictions)
         return [(own.shared_with(labelled), labelled, own) for own in predicted]
 
-    def _count(self, model: int, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _count(self, model: int, weights: np.ndarray) -> _Tally:
         hits = weights @ (self.predictions[model] == self.labels)
         counts = Counts(*(self._sum_by_class(one, weights) for one in self.indicators[model]))
         if not self.populations:
-            return hits, *counts
+            return _Tally.of(hits, counts)
         # The difference estimator of active inference (Zrnic and Candès 2024): what the model
         # expects of all the posts, plus the weighted mean of its errors on the sample.
         population = self.populations[model]
@@ -133,12 +144,17 @@ class Sample:
         hits += total * population.confidence - weights @ population.sample_confidence
         predicted = population.predicted[None] * (total / population.posts)
         shortfall = predicted - counts.predicted
-        if self.multi_label:
-            right, missed = self._expect_of_lists(counts, shortfall)
-        else:
-            right, missed = self._expect_by_confidence(model, weights, shortfall)
-        labelled = counts.labelled + right + missed
-        return hits, counts.right + right, labelled, predicted.repeat(len(weights), axis=0)
+        predicted = predicted.repeat(len(weights), axis=0)
+
+        def add(right: np.ndarray, missed: np.ndarray | float = 0) -> Counts:
+            return Counts(counts.right + right, counts.labelled + right + missed, predicted)
+
+        if not self.multi_label:
+            return _Tally.of(hits, add(*self._expect_by_confidence(model, weights, shortfall)))
+        # The confidence in a whole list says little of one class, so the sample's precision stands
+        # in for it. A class's own is too unsteady to sum over many classes.
+        own, overall = _precisions(counts)
+        return _Tally.of(hits, add(own * shortfall), to_pool=add(overall * shortfall))
 
     def _expect_by_confidence(
         self, model: int, weights: np.ndarray, shortfall: np.ndarray
@@ -158,17 +174,6 @@ class Sample:
             occurs |= other.predicted > 0
         return right, occurs * wrong_elsewhere / max(occurs.sum() - 1, 1)
 
-    def _expect_of_lists(
-        self, counts: Counts, shortfall: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The same where the confidence is that of a whole list, and says little of one class.
-
-        A predicted class is right as often as those of the sample are.
-        """
-        predicted = counts.predicted.sum(axis=1, keepdims=True)
-        precision = counts.right.sum(axis=1, keepdims=True) / np.where(predicted > 0, predicted, 1)
-        return precision * shortfall, np.zeros_like(shortfall)
-
     def _sum_by_class(self, indicators: Indicators, weights: np.ndarray) -> np.ndarray:
         """From (draws, cells) to (draws, classes)."""
         draws, width = len(weights), len(self.possible)
@@ -176,19 +181,27 @@ class Sample:
         sums = np.bincount(places.ravel(), weights[:, indicators.rows].ravel(), draws * width)
         return sums.reshape(draws, width).astype(float, copy=False)
 
-    def _make_scores(
-        self, hits: np.ndarray, counts: Counts, prior: np.ndarray, prior_right: np.ndarray
-    ) -> Scores:
+    def _make_scores(self, tally: _Tally, prior: np.ndarray, prior_right: np.ndarray) -> Scores:
         """Corrected counts may stray past their bounds. They are summed first, to stay unbiased."""
         total = float(self.totals.sum())
-        pooled = _bound(Counts(*(count.sum(axis=1) for count in counts)))
+        pooled = _bound(Counts(*tally.pooled.T))
+        counts = Counts(*tally.by_class.swapaxes(0, 1))
         labelled = counts.labelled.clip(min=0)
         if self.multi_label:
             labelled = labelled.clip(max=total)
         else:
             labelled *= total / labelled.sum(axis=1, keepdims=True)
         counts = _bound(counts._replace(labelled=labelled))
-        return Scores(counts, pooled, total, hits.clip(0, total), prior, prior_right)
+        return Scores(counts, pooled, total, tally.hits.clip(0, total), prior, prior_right)
+
+
+def _precisions(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+    """That of each class, and that of all together, which a class without predictions gets."""
+    predicted = counts.predicted.sum(axis=1, keepdims=True)
+    overall = counts.right.sum(axis=1, keepdims=True) / np.where(predicted > 0, predicted, 1)
+    is_predicted = counts.predicted > 0
+    own = counts.right / np.where(is_predicted, counts.predicted, 1)
+    return np.where(is_predicted, own, overall), overall
 
 
 def _bound(counts: Counts) -> Counts:

@@ -220,10 +220,13 @@ class _Scorer:
 
     def class_scores(self, group: Group, model: str, scores: Scores) -> Iterator[ClassScore]:
         posts = group.classes.count(group.labelled.labels)
+        predicted = group.classes.count(group.posts[model].prediction[group.labelled.places])
         precision, recall, f1 = scores.precision(), scores.recall(), scores.f1()
         occurring = np.flatnonzero(~np.isnan(f1[0])).tolist()
         for label in sorted(occurring, key=self._classes.__getitem__):
-            intervals = {"precision": _interval(precision[:, label])}
+            intervals = {}
+            if predicted[label] or not group.multi_label:
+                intervals["precision"] = _interval(precision[:, label])
             if posts[label]:
                 intervals["recall"] = _interval(recall[:, label])
                 intervals["f1"] = _interval(f1[:, label])

@@ -77,7 +77,7 @@ class Reader:
         roles.check()
 
     def _say(self, notice: str, level: int = logging.INFO) -> None:
-        if notice not in self._said:
+        if notice and notice not in self._said:
             self._said.add(notice)
             log.log(level, f"{self._name}: {notice}.")
 

@@ -87,6 +87,8 @@ class Roles:
             shown["time"] = " + ".join([shown["time"], *self.clock])
         if self.classes:
             shown["label"] = ",".join(self.classes)
+        if self._optional and all(role == name for role, name in shown.items()):
+            return ""  # a sheet as `suggest` wrote it
         notice = ", ".join(f'{role} is "{name}"' for role, name in shown.items())
         used = {*self.of.values(), *self.kept.values(), *self.shorter_texts}
         used |= {*self.clock, *self.classes}
