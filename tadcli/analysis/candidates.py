@@ -40,16 +40,16 @@ def find_eligible(
     keys, splits, unfit = [post_keys([])], [np.zeros(0, np.int8)], [np.zeros(0, bool)]
     sliced = False
     empty_is_label = model is None or model.card.multi_label
-    batch: Batch[Any]
-    for batch in Columns(records, _Post if model else _Logged):
-        texts = [post.text for post in batch.posts]
+    shape = _Post if model else _Logged
+    for batch in Columns(records, shape, repetitive=set(shape.__struct_fields__) - {"text"}):
+        texts = batch.column("text")
         keys.append(post_keys(texts))
         splits.append(_read_splits(batch, empty_is_label))
         if model:
             unfit.append(_is_learned(model.seen, texts, keys[-1]))
         else:
-            unfit.append(np.array(list(map(_lacks_fresh_prediction, batch.posts))))
-        sliced = sliced or any(post.slice for post in batch.posts)
+            unfit.append(_lacks_fresh_prediction(batch))
+        sliced = sliced or any(batch.column("slice"))
     all_keys, split = np.concatenate(keys), np.concatenate(splits)
     newer = split == TRANS
     if not newer.any() and not sliced:  # labelled posts alone, as when a history is replayed
@@ -60,7 +60,7 @@ def find_eligible(
 
 def _read_splits(batch: Batch[_Post], empty_is_label: bool) -> np.ndarray:
     """`split_of` is asked once for each distinct case."""
-    cases = [(post.split, post.slice, post.label) for post in batch.posts]
+    cases = list(zip(*map(batch.column, ("split", "slice", "label")), strict=True))
     splits = {}
     for case in dict.fromkeys(cases):
         split, name, label = case
@@ -82,8 +82,11 @@ def _is_learned(seen: Seen, texts: list[str], keys: np.ndarray) -> np.ndarray:
     return np.isin(keys, seen.trained) | np.isin(keys, seen.validated)
 
 
-def _lacks_fresh_prediction(post: _Logged) -> bool:
-    return _read_label(post.prediction) is None or post.seen == "label"
+def _lacks_fresh_prediction(batch: Batch[Any]) -> np.ndarray:
+    answers = batch.column("prediction")
+    empty = {answer for answer in set(answers) if _read_label(answer) is None}
+    is_learned = np.array([seen == "label" for seen in batch.column("seen")])
+    return is_learned | np.fromiter(map(empty.__contains__, answers), bool, len(answers))
 
 
 def fetch(records: Iterable[Record], places: Sequence[int]) -> dict[int, Record]:

@@ -246,7 +246,8 @@ class Predictions:
         elif in_sheets := sorted(of_sheets.intersection(strange)):
             log.warning(
                 f"The sheets have labels that no post is predicted as, which count as wrong: "
-                f"{_quote(self.classes, in_sheets)}. Mend any that are misspelled."
+                f"{_quote(self.classes, in_sheets)}. They may be rare or new classes. Mend any "
+                "that are misspelled."
             )
 
     def _report(self) -> None:

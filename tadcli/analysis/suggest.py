@@ -68,6 +68,10 @@ def suggest(
         if len(rows) < n:
             log.info(f"Only {len(rows)} distinct posts can be suggested.")
         sheet += rows
+    period = "" if len(pools) == 1 else f", in {len(pools)} periods"
+    log.info(
+        f"Drew {len(sheet):,} of {sum(map(len, members)):,} posts{period}. Fill in their labels."
+    )
     return [sheet[i] for i in rng.permutation(len(sheet))]
 
 

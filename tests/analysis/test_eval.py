@@ -11,7 +11,7 @@ from shell import jsonl
 from sklearn import metrics as reference
 
 from tadcli.analysis import copies
-from tadcli.analysis.metrics import gain_over_seeds, score_predictions
+from tadcli.analysis.runs import compare_runs, score_run
 from tadcli.analysis.scores import evaluate
 from tadcli.errors import TadError
 from tadcli.records.jsonl import Source
@@ -39,7 +39,7 @@ def test_scores_agree_with_scikit_learn(pairs):
         reference.f1_score(labels, predictions, average="macro"),
     )
     assert (score["accuracy"], score["macro_f1"]) == pytest.approx(expected)
-    assert score_predictions(labels, predictions) == pytest.approx(expected)
+    assert list(score_run(labels, predictions).values()) == pytest.approx(expected)
     assert score["macro_f1_low"] <= score["macro_f1"] <= score["macro_f1_high"]
     assert score["accuracy"] == expected[0]
     majority = max(map(labels.count, labels)) / len(labels)
@@ -61,7 +61,7 @@ def test_paired_intervals_match_resampling_the_posts():
     new = np.where(rng.random(600) < 0.15, labels, old)
 
     def gains(i):
-        return np.subtract(*(score_predictions(labels[i], own[i]) for own in (new, old)))
+        return np.subtract(*([*score_run(labels[i], own[i]).values()] for own in (new, old)))
 
     slow = np.quantile([gains(rng.integers(600, size=600)) for _ in range(400)], [0.025, 0.975], 0)
     records = [
@@ -72,7 +72,7 @@ def test_paired_intervals_match_resampling_the_posts():
     (row,) = of("difference", evaluate(records))
     fast = [[row[f"{field}_low"], row[f"{field}_high"]] for field in ("gain", "macro_f1_gain")]
     assert np.allclose(fast, slow.T, atol=0.008)
-    one_seed = gain_over_seeds(labels, [old], [new], np.arange(600))
+    one_seed = compare_runs(labels, [old], [new], np.arange(600)).values()
     assert np.allclose([gain[1:] for gain in one_seed], slow.T, atol=0.008)
 
 
@@ -84,7 +84,8 @@ def test_a_gain_allows_for_seeds_methods_and_copies():
 
     def low(wrongs, keys=range(400), comparisons=1):
         runs = list(map(run, wrongs))
-        return gain_over_seeds(labels, [run(100)] * 3, runs, np.array(keys), comparisons)[0].low
+        gains = compare_runs(labels, [run(100)] * 3, runs, np.array(keys), comparisons)
+        return gains["accuracy"].low
 
     steady = low([80, 80, 80])
     assert steady > 0.02 and low([40, 100, 100]) < 0

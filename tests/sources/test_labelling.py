@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from shell import jsonl
 from spreadsheets import saved
 
-from tadcli.errors import TadError
 from tadcli.sources.labelling.answers import vote
 from tadcli.sources.labels import read_labels
 
@@ -143,8 +142,8 @@ def test_several_choices_are_lists_to_collect_and_in_a_sheet(run, tmp_path):
     rows = [["annotation_id", "annotator", "lead_time", "text", "topic"]]
     rows += [[1, 1, 2, "a", '{"choices":["y","x"]}'], [2, 1, 2, "b", "x"], [3, 1, 2, "c", ""]]
     assert labels_of(run(saved([*rows, ["", "", "", "d", ""]]))) == [["x", "y"], ["x"], [], None]
-    with pytest.raises(TadError, match='the post "a" has several labels'):
-        read_labels(tmp_path / "in")
+    labels = [row["label"] for row in read_labels(tmp_path / "in")]
+    assert labels == [["x", "y"], ["x"], [], None]
 
 
 def test_prodigy_yes_or_no(run):

@@ -130,3 +130,19 @@ def test_a_log_alone_gives_a_sheet_a_score_and_shares(tmp_path):
 def test_suggest_needs_a_model_or_predictions():
     with pytest.raises(TadError, match="Pass `model=`"):
         tadcli.suggest([{"text": "late again"}])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["toxic,spam", "spam,toxic", "spam", ""],
+        ['["toxic","spam"]', "['spam', 'toxic']", '["spam"]', "[]"],
+    ],
+)
+def test_predictions_may_be_lists_and_then_an_empty_cell_is_no_class(tmp_path, cells):
+    rows = [[cell, 0.7] for cell in cells]
+    records = collect(tmp_path, ["prediction", "score"], rows, score_of="prediction")
+    assert column(records, "prediction") == [["spam", "toxic"], ["spam", "toxic"], ["spam"], []]
+    assert column(records, "confidence") == [0.7] * 4
+    with pytest.raises(TadError, match="confidence in a whole prediction"):
+        collect(tmp_path, ["prediction", "score"], rows)

@@ -57,7 +57,7 @@ def _capitalised(title: str) -> str:
 def _name(row: Study) -> str:
     if row.method == "ceiling":
         return "upper bound"
-    return f"{row.method} (upper bound)" if row.ceiling else row.method
+    return f"{row.method} (upper bound)" if row.ceiling and row.setup != "static" else row.method
 
 
 def _setup(rows: list[Study]) -> Iterator[Block]:
@@ -123,7 +123,7 @@ def _score_table(title: str, rows: list[Study], field: str, gain_field: str) -> 
         notes.append("Gain: points above train on the same posts, with its 95% interval.")
     if any(row.method == "control" for row in rows):
         notes.append("The control is auto's recipe without newer posts.")
-    if any(row.ceiling for row in rows):
+    if any(row.ceiling and row.setup != "static" for row in rows):
         notes.append(_UPPER_BOUND)
     header = ["method", *(f">{period}" for period in periods), f">gain on {periods[-1]}"]
     return Table(title, header, body, sentences(*notes))

@@ -76,6 +76,7 @@ def _drift(drifts: list[Drift]) -> Iterator[Table]:
             ["period", ">AUC", "", ">chance", "drift"],
             body,
             "An AUC of 0.5 is a coin toss, and 1 is always right. The bar is the range of chance.",
+            wide=True,
         )
 
 

@@ -24,9 +24,10 @@ from tadcli.study.report.blocks import (
     sentences,
     spaced,
 )
+from tadcli.study.report.decay_verdict import OTHER_FALSE_ALARMS
 from tadcli.study.report.rows import Results, grouped
 
-MOST_LINES, MOST_COLUMNS = 7, 5
+MOST_LINES, MOST_COLUMNS = 7, 6
 
 
 def sections(results: Results) -> Iterator[Section]:
@@ -133,7 +134,7 @@ def judge_shares(results: Results) -> Iterator[Finding]:
         claim = f"“{largest.label}” makes up {largest.share:.0%} of the posts."
         yield Finding(claim, _largest(corrected[0]))
     elif corrected:
-        yield _shift(corrected[0], corrected[-1])
+        yield _shift(corrected)
 
 
 def _where(row: Share) -> str:
@@ -152,21 +153,35 @@ def _largest(rows: list[Share]) -> str:
     )
 
 
-def _shift(first: list[Share], last: list[Share]) -> Finding:
+def _moves(first: list[Share], later: list[Share], tail: float) -> list[str]:
+    """The classes whose share clearly changed, the largest change first."""
     before = {row.label: row.interval("share") for row in first}
     changes = {}
-    for row in last:
+    for row in later:
         old, new = before.get(row.label), row.interval("share")
         if old and new:
             changes[row.label] = new.minus(old)
     moved = []
     for label, change in sorted(changes.items(), key=lambda item: -abs(item[1].value)):
-        wide = change.with_tail(TAIL / len(changes))  # so that many classes raise no more alarms
+        wide = change.with_tail(tail / len(changes))  # so that many classes raise no more alarms
         if wide.low > 0 or wide.high < 0:
             moved.append(f"“{label}” by {amount(change)}")
+    return moved
+
+
+def _shift(periods: list[list[Share]]) -> Finding:
+    """From the first period to the newest, or else to one between them."""
+    first, *between, last = periods
     span = f"From {_where(first[0])} to {_where(last[0])}"
-    if moved:
+    if moved := _moves(first, last, TAIL):
         evidence = f"{span}, these changed: {list_some(moved, 3)}."
         return Finding("The class shares have shifted.", evidence, "caution")
+    for rows in reversed(between):
+        if moved := _moves(first, rows, OTHER_FALSE_ALARMS / len(between)):
+            evidence = (
+                f"From {_where(first[0])} to {_where(rows[0])}, these changed: "
+                f"{list_some(moved, 3)}. By {last[0].slice}, no change is clear."
+            )
+            return Finding(f"The class shares shifted on {rows[0].slice}.", evidence, "caution")
     evidence = f"{span}, no class's share moved by more than chance could explain."
     return Finding("The class shares show no clear shift.", evidence)
