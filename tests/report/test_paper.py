@@ -80,6 +80,12 @@ def test_the_table_of_a_study(tmp_path):
     assert [path.read_bytes() for path in tadcli.report(rows).save_for_paper(tmp_path)] == first
 
 
+def test_micro_f1_stands_beside_the_other_scores(tmp_path):
+    tadcli.report([study_row("train", 0.1, 0.3, micro_f1=0.5)]).save_for_paper(tmp_path)
+    rows, _ = cells_of((tmp_path / "table-study.md").read_text("utf-8"))
+    assert rows[0] == ["Method", "Accuracy", "Micro-F1", "Macro-F1"] and rows[1][2] == "50.0"
+
+
 def test_the_table_of_a_backtest(folder):
     rows, _ = cells_of((folder / "table-backtest.md").read_text("utf-8"))
     assert [row[0] for row in rows[1:]] == [

@@ -65,7 +65,8 @@ def blocks(results: Results) -> Iterator[tuple[str, Table | Lines | Gains]]:
         yield from _gains(last)
         for block in _of_report(dynamic):
             if isinstance(block, Lines):
-                title = f"Each method's {block.y} by period, as the mean over seeds"
+                seeds = counted(last[0].seeds or 1, "seed")
+                title = f"Each method's mean {block.y} by period, from {seeds}"
                 yield "study-by-period", replace(block, title=title)
             elif any(block.title.startswith(heading) for heading, _, _ in scores_in(last)):
                 score = block.title.partition(":")[0]
