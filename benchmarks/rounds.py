@@ -5,7 +5,7 @@ from random import Random
 import tadcli
 from benchmarks.harness import TASKS, Bench, read
 from benchmarks.results import both_scores, print_row
-from tadcli.analysis.metrics import score_predictions
+from tadcli.analysis.runs import score_run
 from tadcli.models.model import Model
 
 ROUNDS = 12
@@ -14,7 +14,7 @@ ROUNDS = 12
 def _score(model: Model, posts: list[dict]) -> dict:
     predicted = [post for post in tadcli.predict(posts, model) if post["seen"] != "label"]
     labels, answers = ([post[field] for post in predicted] for field in ("label", "prediction"))
-    return dict(zip(("accuracy", "macro_f1"), score_predictions(labels, answers), strict=True))
+    return score_run(labels, answers)
 
 
 def _run_rounds(

@@ -1,5 +1,6 @@
 """How well 100 labels from `suggest` measure a period: errors, bias and coverage, by many draws."""
 
+import shlex
 from collections import Counter, defaultdict
 from statistics import fmean
 
@@ -113,7 +114,18 @@ def measure_task(predictor: Predictor, sliced: list[dict], draws: int = DRAWS) -
     return {name: fmean(values) for name, values in found.items()}
 
 
+def measure_lists(bench: Bench, task: str = "trecis") -> dict[str, float]:
+    """A multi-label task, with a linear model."""
+    posts, sliced = shlex.quote(str(bench.task(task))), f"{task}.sheets.jsonl"
+    bench.made(sliced, f"tadcli slice --ratio 0.4 {posts} -o {sliced}")
+    model = bench.made(
+        f"{task}.sheets", f"tadcli train --encoder linear --save {task}.sheets {sliced}"
+    )
+    return measure_task(Predictor.load(model), read(bench.work / sliced))
+
+
 def run(bench: Bench) -> None:
+    print("trecis:", {name: round(100 * value, 2) for name, value in measure_lists(bench).items()})
     table = {}
     for task in bench.tasks:
         predictor = Predictor.load(bench.work / trained(bench, task, "train"))

@@ -127,15 +127,3 @@ class Scores:
         """NaN where a class has no posts."""
         with np.errstate(invalid="ignore"):
             return (part + self.prior_right[:, :-1]) / (whole + self.prior[:, :-1])
-
-
-def score_predictions(labels, predictions):  # type: ignore[no-untyped-def]
-    from tadcli.analysis.runs import score_run
-
-    return tuple(score_run(labels, predictions).values())[:2]
-
-
-def gain_over_seeds(*arguments):  # type: ignore[no-untyped-def]
-    from tadcli.analysis.runs import compare_runs
-
-    return tuple(compare_runs(*arguments).values())[:2]
