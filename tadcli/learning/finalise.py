@@ -24,6 +24,7 @@ MAX_VALIDATION_POSTS = 5000
 INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
 RECHECK_DEVIATIONS = 1.25
 SELF_TRAINED_SAMPLE = 300
+MIN_THRESHOLD_POSTS, MAX_THRESHOLD_POSTS = 200, 1000  # newer posts
 
 
 def finalise(
@@ -89,14 +90,22 @@ def _uncalibrated_logits(
     return Model(card, members, device=run.settings.device).logits(texts)
 
 
-def _choose_offsets(run: Run, val_logits: np.ndarray) -> list[float] | None:
+def _choose_offsets(run: Run, logits: np.ndarray) -> list[float] | None:
     """Without the posts that the task sets its decision rule on, the rule stays the parent's."""
     needed = run.corpus.val if run.task.multi_label else run.corpus.train
     if run.parent and not needed:
         old = run.parent.supervised.card.offsets
         return old and old + [max(old)] * (len(run.task.labels) - len(old))
-    offsets = run.task.choose_offsets(run.gold.shares(run.task), val_logits)
+    offsets = run.task.choose_offsets(run.gold.shares(run.task), logits)
     return offsets.astype(float).round(4).tolist()
+
+
+def _sample_for_thresholds(run: Run) -> list[str]:
+    """Thresholds need no labels, so they are set on the newer posts if there are enough."""
+    newer = run.corpus.newer
+    if not run.task.multi_label or len(newer) < MIN_THRESHOLD_POSTS:
+        return []
+    return texts_of(newer[:: 1 + len(newer) // MAX_THRESHOLD_POSTS])
 
 
 def _calibrate(
@@ -115,7 +124,10 @@ def _calibrate(
 
     scaling, _ = fit_calibration(task, logits, val.targets)
     logits = scaling.apply(logits)
-    offsets = _choose_offsets(run, logits)
+    if texts := _sample_for_thresholds(run):
+        offsets = _choose_offsets(run, scaling.apply(_uncalibrated_logits(members, texts, run)))
+    else:
+        offsets = _choose_offsets(run, logits)
     decisions = task.decide(logits + (offsets or 0))
     validation = _score(val, decisions, run)
     confidence = task.confidence(task.probabilities(logits), decisions)

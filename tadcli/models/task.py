@@ -97,7 +97,7 @@ class Task:
     def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """What the decision rule adds to the calibrated logits. It favours rare classes.
 
-        `shares` are those of the gold labels, and `logits` those of the validation posts.
+        `shares` are those of the gold labels, and `logits` those of a sample of posts.
         """
         return -BALANCE * np.log(shares)
 

@@ -12,8 +12,10 @@ from sklearn.metrics import f1_score
 from tadcli.analysis.runs import score_run
 from tadcli.errors import TadError
 from tadcli.learning.corpus import NewerPost, add_newer_posts, gather
+from tadcli.learning.finalise import finalise
 from tadcli.learning.methods import adapt, train
 from tadcli.learning.pseudolabels import pseudolabel
+from tadcli.learning.run import Run
 from tadcli.learning.teachers import prefer_given_labels, weigh_given_labels
 from tadcli.models.calibration import fit_calibration
 from tadcli.models.encoders import linear
@@ -92,6 +94,17 @@ def test_a_saved_model_predicts_lists_of_any_length(listed, lists_model, tmp_pat
     assert set(map(len, answers)) >= {0, 1, 2}
     assert micro_f1(Model.load(tmp_path / "model"), posts) > 0.8
     assert str(lists_model.card.validation).startswith("micro-F1")
+
+
+def test_enough_newer_posts_set_the_thresholds(listed, lists_model):
+    history = gather(listed)
+    corpus = add_newer_posts(history, listed)
+
+    def offsets(newer):
+        run = Run(replace(corpus, newer=newer), LINEAR)
+        return finalise(lists_model.members, "train", run).card.offsets
+
+    assert offsets(corpus.newer[:20]) == lists_model.card.offsets != offsets(corpus.newer)
 
 
 def test_pseudo_labels_are_lists_and_top_keeps_a_share_of_each_class(listed, lists_model):
