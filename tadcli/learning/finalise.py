@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from statistics import median
 
 import msgspec
 import numpy as np
@@ -95,7 +96,11 @@ def _choose_offsets(run: Run, logits: np.ndarray) -> list[float] | None:
     needed = run.corpus.val if run.task.multi_label else run.corpus.train
     if run.parent and not needed:
         old = run.parent.supervised.card.offsets
-        return old and old + [max(old)] * (len(run.task.labels) - len(old))
+        if not old:
+            return None
+        # A new class counts as rare. But the lowest of many thresholds would flood the answers.
+        for_new = median(old) if run.task.multi_label else max(old)
+        return old + [for_new] * (len(run.task.labels) - len(old))
     offsets = run.task.choose_offsets(run.gold.shares(run.task), logits)
     return offsets.astype(float).round(4).tolist()
 

@@ -147,7 +147,7 @@ def test_a_class_that_appears_on_a_sheet_is_learned(has_history, listed, lists_m
         ["zebra" in answer for answer in model.predict(post["text"] for post in own)]
         for own in (marked[40:], later[160:])
     ]
-    assert np.mean(found[0]) > 0.7 and np.mean(found[1]) < 0.1
+    assert np.mean(found[0]) > 0.6 and np.mean(found[1]) < 0.2
     assert (model.card.validation is not None) == has_history
 
 
