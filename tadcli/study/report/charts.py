@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.typing import LineStyleType
 
 from tadcli.progress import log
 from tadcli.study.report.blocks import Chart, Gains, Heat, Lines, Shifts, shortened, spaced
@@ -23,7 +24,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4
 INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
 COLUMN_WIDTH = 3.3  # inches, in a paper with two columns
 _MARKERS = "osD^vPX"
-_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+_DASHES: tuple[LineStyleType, ...] = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _STYLE = {
     "text.parse_math": False,  # a dollar sign in a label is a dollar sign
@@ -152,11 +153,12 @@ def _legend_below(axes: Axes, handles: list[Line2D], names: list[str]) -> float:
 
 def _lines(axes: Axes, chart: Lines, label: Label, printed: bool) -> Size:
     place = {name: i for i, name in enumerate(chart.xs)}
-    looks = zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES if printed else ["-"]))
+    looks = zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES if printed else _DASHES[:1]))
     width = matplotlib.rcParams["lines.linewidth"]
     dot = matplotlib.rcParams["lines.markersize"] / (1 if len(place) < 30 else 2)
     handles = []
     ranged = [line for line in chart.series if any(p.span for p in line.points.values())]
+    dashes: LineStyleType
     for line in chart.series:
         if line.reference:
             colour, dashes = GREY, "--"
