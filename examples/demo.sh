@@ -16,7 +16,7 @@ run() {
 }
 fill_in() {
   python "$examples/fill_sheet.py" "$1" year.jsonl
-  echo "You would now fill in its label column. The demo copies in the true labels."
+  echo "In this demo, a script copies in the true labels."
 }
 
 rm -f demo.log september.csv october.csv
