@@ -154,7 +154,8 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
     for faster, longer in list(product((1, 0.5, 2), (1, 2)))[1:]:
         candidate = replace(settings, learning_rate=rate * faster, epochs=epochs * longer)
         rows.append(tried(f"rate-x{faster}-epochs-x{longer}", candidate))
-    best = max(rows, key=lambda row: row.get("val_micro_f1", row["val_accuracy"]))
+    score = "val_micro_f1" if "val_micro_f1" in rows[0] else "val_accuracy"
+    best = max(rows, key=lambda row: row[score])
     chosen = settings if best is rows[0] else replace(settings, **best["settings"])
     return chosen, [Search(method="train", best=row is best, **row) for row in rows]
 
@@ -206,7 +207,7 @@ def _scores(
     labels = classes([post["label"] for post in scored])
     predictions = [classes(run) for run in seeds]
     keys = post_keys(scored[number]["text"] for number in chosen)
-    row = {"slice": period.name, "start": period.start, "end": period.end}
+    row: Row = {"slice": period.name, "start": period.start, "end": period.end}
     row |= _spread([(labels, own) for own in predictions])
     for prefix, baseline in baselines.items():
         before = [classes(run) for run in baseline]
