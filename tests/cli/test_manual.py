@@ -103,7 +103,7 @@ def test_reproducing_the_paper(tmp_path):
     )
     table = Path("paper/table-study.md").read_text("utf-8")
     assert all(name in table for name in ("LSTM", "(J-PV)", "(auto)", "random split"))
-    promised = re.findall(
-        r"`((?:table|figure)-study.*?)`", (ROOT / "docs/paper-tables.md").read_text("utf-8")
-    )
+    page = (ROOT / "docs/paper-tables.md").read_text("utf-8")
+    listed = "".join(line for line in page.splitlines() if line.startswith("|"))
+    promised = re.findall(r"`((?:table|figure)-study.*?)`", listed)
     assert promised and all(Path(f"paper/{name}.tex").exists() for name in promised)
