@@ -82,7 +82,7 @@ def load(
 ) -> Model:
     """Open a saved model, or a Hugging Face classifier by its folder or name.
 
-    `label_map` renames its classes. With `exact`, it computes every post in float32.
+    `label_map` renames its classes. With `exact`, it takes no shortcuts.
     """
     return replace(inputs.as_model(folder, label_map), device=device, exact=exact)
 

@@ -15,7 +15,7 @@ from tadcli.records.record import Record
 @options.model("Folder of the model.", required=True)
 @options.label_map
 @click.option("--probabilities", is_flag=True, help="Add the probability of every class.")
-@click.option("--exact", is_flag=True, help="Compute every post in float32, and none in int8.")
+@click.option("--exact", is_flag=True, help="Run the whole model on every post, in float32.")
 @click.option(
     "--output-dir",
     type=click.Path(file_okay=False),

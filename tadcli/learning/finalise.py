@@ -13,6 +13,7 @@ from tadcli.learning.examples import Examples
 from tadcli.learning.run import Run
 from tadcli.models.calibration import Calibration, fit_calibration, fit_seen_temperature
 from tadcli.models.card import Card, Origin, Validation
+from tadcli.models.cascade import fit_cascade
 from tadcli.models.member import Member
 from tadcli.models.model import Model, make_name
 from tadcli.models.runtime.ensemble import Ensemble
@@ -49,6 +50,8 @@ def finalise(
     model = Model(card, members, _collect_seen(members, run), device=run.settings.device)
     if not supervised:
         return model
+    if len(members) > 1:
+        model = _add_cascade(model, run.val.sample(MAX_VALIDATION_POSTS).texts)
     if run.corpus.newer:
         model = _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
     return model.with_supervised(supervised)
@@ -148,6 +151,14 @@ def _measure_recheck_margin(ensemble: Ensemble, texts: list[str], task: Task) ->
     exact = ensemble.logits(texts, exact=True)
     errors = task.margin_errors(exact, ensemble.logits(texts, exact=False) - exact)
     return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(errors**2)))
+
+
+def _add_cascade(model: Model, texts: list[str]) -> Model:
+    if not texts:
+        return model
+    linear_logits = model.linear_member.logits(texts, exact=True)
+    cascade = fit_cascade(model.task, linear_logits, model.logits(texts), model.offsets)
+    return model.with_card(cascade=cascade)
 
 
 def _temper_self_trained(model: Model, supervised: Model, texts: list[str]) -> Model:

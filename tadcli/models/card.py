@@ -3,6 +3,7 @@
 import msgspec
 
 from tadcli.models.calibration import Calibration
+from tadcli.models.cascade import Cascade
 from tadcli.models.member import MemberCard
 from tadcli.records.operating_point import Target
 
@@ -69,6 +70,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     multi_label: bool = False  # a post may have any number of the classes
     calibration: Calibration = Calibration()
     offsets: list[float] | None = None  # the decision rule adds these to the calibrated logits
+    cascade: Cascade | None = None
     operating_point: OperatingPoint | None = None
     validation: Validation | None = None
     period: tuple[str, str] | None = None  # the first and last post that it learned from

@@ -42,7 +42,7 @@ class Model:
     # These are not saved.
     folder: str | None = None  # where it was loaded from
     device: str = "auto"
-    exact: bool = False  # every post is computed in float32, not only those with a small margin
+    exact: bool = False  # every member computes every post, in float32
 
     def __repr__(self) -> str:
         return f"<tadcli model {self.card.name}: {self.encoder}, {len(self.labels)} classes>"
@@ -146,7 +146,23 @@ class Model:
     def _ensemble(self) -> Ensemble:
         return Ensemble(self.members, self.device)
 
+    @cached_property
+    def linear_member(self) -> Ensemble:
+        """The last member alone, with which a cascade begins."""
+        return Ensemble(self.members[-1:], self.device)
+
     def _batch_logits(self, texts: Sequence[str]) -> np.ndarray:
+        cascade = self.card.cascade
+        # An operating point rests on the order of the surest posts, which a cascade would change.
+        if self.exact or cascade is None or self.card.operating_point:
+            return self._ensemble_logits(texts)
+        logits = cascade.estimate(self.linear_member.logits(texts, exact=True))
+        unsure = np.flatnonzero(self.task.margins(logits + self.offsets) <= cascade.margin)
+        if len(unsure):
+            logits[unsure] = self._ensemble_logits([texts[i] for i in unsure.tolist()])
+        return logits
+
+    def _ensemble_logits(self, texts: Sequence[str]) -> np.ndarray:
         calibration = self.card.calibration
         if self.exact or calibration.recheck_margin is None:
             return calibration.apply(self._ensemble.logits(texts, exact=True))

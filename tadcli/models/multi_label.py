@@ -47,6 +47,9 @@ class MultiLabelTask(Task):
     def logits(self, probabilities: np.ndarray) -> np.ndarray:
         return np.log(probabilities + SMALLEST) - np.log(1 - probabilities + SMALLEST)
 
+    def centre(self, logits: np.ndarray) -> np.ndarray:
+        return logits
+
     def posterior(self, prior: np.ndarray, given: np.ndarray, trust: float) -> np.ndarray:
         shares = given.mean(axis=0)
         by_chance = (1 - trust) * np.where(given, shares, 1 - shares)

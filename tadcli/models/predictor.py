@@ -39,7 +39,7 @@ class Predictor:
         exact: bool = False,
         probabilities: bool = False,
     ) -> None:
-        """With `exact`, every post is computed in float32, not only those with a small margin.
+        """With `exact`, every member computes every post, in float32.
 
         With `probabilities`, records get that of every class. So do those of a model with an
         operating point, for `eval` to draw its curve from.

@@ -88,6 +88,10 @@ class Task:
         """Undo `probabilities`."""
         return np.log(probabilities + SMALLEST)
 
+    def centre(self, logits: np.ndarray) -> np.ndarray:
+        """The logits without the part that makes no difference to their probabilities."""
+        return logits - logits.mean(axis=1, keepdims=True)
+
     def posterior(self, prior: np.ndarray, given: np.ndarray, trust: float) -> np.ndarray:
         """Bayes' rule, for targets that are right with probability `trust`, or else random."""
         by_chance = given @ given.mean(axis=0)

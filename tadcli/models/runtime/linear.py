@@ -12,7 +12,7 @@ from tadcli.text.tokens import Tokens
 def tf_idf(tokens: Tokens, idf: np.ndarray) -> np.ndarray:
     """Each token's IDF, scaled so that its post has unit length."""
     values = idf[tokens.ids]
-    squares = np.add.reduceat(np.append(values * values, np.float32(0)), tokens.offsets[:-1])
+    squares = np.add.reduceat(np.append(values * values, np.float32(0)), tokens.offsets)[:-1]
     return values / np.repeat(np.sqrt(squares) + 1e-9, tokens.lengths)
 
 
