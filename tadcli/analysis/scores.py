@@ -224,12 +224,15 @@ class _Scorer:
         precision, recall, f1 = scores.precision(), scores.recall(), scores.f1()
         occurring = np.flatnonzero(~np.isnan(f1[0])).tolist()
         for label in sorted(occurring, key=self._classes.__getitem__):
-            intervals = {}
+            intervals: dict[str, Interval | None] = {}
             if predicted[label] or not group.multi_label:
                 intervals["precision"] = _interval(precision[:, label])
             if posts[label]:
                 intervals["recall"] = _interval(recall[:, label])
                 intervals["f1"] = _interval(f1[:, label])
+            if group.multi_label and not predicted[label]:
+                # A sheet holds none of the class's predictions, and all of them may be wrong.
+                intervals = {name: one._replace(low=0.0) for name, one in intervals.items() if one}
             yield ClassScore(
                 model=model,
                 slice=group.period.name,

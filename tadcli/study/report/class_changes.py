@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tadcli.analysis.decay import History
-from tadcli.analysis.intervals import TAIL, Interval
+from tadcli.analysis.intervals import Interval
 from tadcli.analysis.periods import list_some
 from tadcli.analysis.results import Score
 from tadcli.study.report.blocks import (
@@ -16,6 +16,7 @@ from tadcli.study.report.blocks import (
     sentences,
     spaced,
 )
+from tadcli.study.report.decay_verdict import OTHER_FALSE_ALARMS
 
 LEAST_FACTOR = 3  # a smaller change of a class's share is usual from one period to the next
 MOST_NAMED, MOST_PERIODS = 4, 5
@@ -42,7 +43,7 @@ def find_changes(scores: list[Score]) -> dict[str, Interval]:
     for label in labels:
         before, after = _share(first, label), _share(last, label)
         moved = after.minus(before)
-        wide = moved.with_tail(TAIL / len(labels))  # so that many classes raise no more alarms
+        wide = moved.with_tail(OTHER_FALSE_ALARMS / len(labels))  # shared among the classes
         smaller, larger = sorted([before.value, after.value])
         if (wide.low > 0 or wide.high < 0) and larger >= LEAST_FACTOR * smaller:
             changes[label] = moved
