@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import orjson
@@ -110,6 +111,8 @@ def _dump_parts(value: Any) -> bytes:
 
 def _plain(value: Any) -> Any:
     """A JSON value for what else the rows of a DataFrame or a Parquet file hold."""
+    if isinstance(value, datetime) and getattr(value, "nanosecond", None) == 0:
+        return datetime.isoformat(value)  # several times as fast as pandas' own
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, set | frozenset):
