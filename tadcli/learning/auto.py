@@ -27,6 +27,7 @@ TEACHERS = [
 ]
 STUDENT = Stage("Adapting", epochs=1 / 3, learning_rate=0.5, token_dropout=0.25, interpolation=0.5)
 LINEAR_WEIGHT = 1 / 3  # in the mean of the two members' calibrated logits
+LEAST_REPLAYED = 500  # posts of the history
 
 
 def auto(run: Run) -> Model:
@@ -46,7 +47,7 @@ def _distil(supervised: Model, run: Run) -> list[Member]:
         teachers = [make(run, supervised) for make in TEACHERS]
         teacher = ensemble_teacher(list(filter(None, teachers)), run.task)
         taught = Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
-        soft += taught
+        soft = _replay_gold(run) + taught
         hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
     encoder = fit(
         resize(supervised.members[0], run.settings, soft.texts, run.task), soft, STUDENT, run
@@ -58,3 +59,10 @@ def _distil(supervised: Model, run: Run) -> list[Member]:
     if run.val:
         ratio = measure_temperature([encoder], run) / measure_temperature([linear], run)
     return [set_weight(encoder, 1 - LINEAR_WEIGHT), set_weight(linear, LINEAR_WEIGHT * ratio)]
+
+
+def _replay_gold(run: Run) -> Examples:
+    """The fresh labels, and a post of the history for each new one, so that none is forgotten."""
+    fresh = Examples.labelled(run.corpus.fresh, run.task)
+    history = Examples.labelled(run.corpus.train, run.task)
+    return history.sample(max(len(fresh) + len(run.newer), LEAST_REPLAYED)) + fresh

@@ -135,7 +135,7 @@ class _Trainer:
         """Record the epoch's loss, and keep its weights if they are the best so far."""
         # The first of several epochs ends near the peak rate, with the classes' biases still
         # swinging. A small validation set can miss that, so it is no candidate.
-        if not self.run.val:
+        if not self.run.val or self.hyperparameters.epochs == 1:  # there is nothing to choose
             self.losses[epoch] = 0
         elif epoch == 0 and self.hyperparameters.epochs > 2:
             self.losses[epoch] = torch.finfo().max
