@@ -7,7 +7,7 @@ from tadcli.models.settings import DEFAULT_ENCODER
 
 
 def run(bench: Bench) -> None:
-    race(bench, "jpv", DEFAULT_ENCODER, 1e-4, bench.tasks[:1])
+    race(bench, "jpv", DEFAULT_ENCODER, 4e-4, bench.tasks[:1])
     for task in bench.tasks:
         plain, adapted = (bench.time(training(bench, task, way)) for way in ("train", "adapt"))
         bench.show(f"cost of auto, {task}", "tadcli train", plain)

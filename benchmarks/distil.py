@@ -1,40 +1,39 @@
-"""A linear student of the adapted model, against the full model and fastText."""
+"""A linear student of the adapted model, beside fastText and model2vec with the same labels."""
 
-from statistics import mean
+from benchmarks.harness import Bench, both_scores, peer, print_row, scores
+from benchmarks.predict import latest, trained
+from tadcli.models.settings import DEFAULT_ENCODER
 
-from benchmarks.harness import Bench, accuracy, peer
-from benchmarks.predict import MOST_POSTS, onnx_peer, trained
+
+def teach(bench: Bench, task: str) -> dict[str, str]:
+    """The command with which each student predicts."""
+    fasttext, model2vec = peer("predict_fasttext"), peer("predict_model2vec")
+    taught = f"{task}.taught.jsonl"
+    teacher = f"tadcli pseudolabel --model {trained(bench, task)}"
+    bench.made(taught, f"{teacher} {bench.sliced(task).name} -o {taught}")
+    bench.made(f"{task}.small", f"tadcli adapt --encoder linear --save {task}.small {taught}")
+    bench.made(f"{task}.bin", f"{fasttext} fit {task}.bin {taught}")
+    bench.made("static", f"{model2vec} distil {DEFAULT_ENCODER} static")
+    bench.made(f"{task}.model2vec", f"{model2vec} fit static {task}.model2vec {taught}")
+    return {
+        "student": f"tadcli predict --model {task}.small",
+        "fastText": f"{fasttext} run {task}.bin",
+        "model2vec": f"{model2vec} run {task}.model2vec",
+    }
 
 
 def run(bench: Bench) -> None:
-    fasttext, scores = peer("predict_fasttext"), []
+    results: dict[str, list[dict]] = {}
     for task in bench.tasks:
-        posts, big = bench.sliced(task).name, trained(bench, task)
-        teach = f"tadcli pseudolabel --model {big} {posts} | tadcli adapt --encoder linear"
-        bench.made(f"{task}.small", f"{teach} --save {task}.small")
-        bench.made(f"{task}.bin", f"{fasttext} fit {task}.bin {posts}")
-        bench.time(f"""grep '"slice":"t4"' {posts} > t4.jsonl""")
-        row = []
-        for command in (
-            f"tadcli predict --model {big}",
-            f"tadcli predict --model {task}.small",
-            f"{fasttext} run {task}.bin",
-        ):
-            bench.time(f"{command} t4.jsonl > predicted.jsonl")
-            row.append(accuracy(bench.work / "predicted.jsonl"))
-        scores.append(row)
-        print("{}: full model {:.1%}, student {:.1%}, fastText {:.1%}".format(task, *row))
-    means = map(mean, zip(*scores, strict=True))
-    print("mean t4 accuracy: full model {:.1%}, student {:.1%}, fastText {:.1%}".format(*means))
+        commands = {"teacher": f"tadcli predict --model {trained(bench, task)}"}
+        for name, command in (commands | teach(bench, task)).items():
+            bench.time(f"{command} {latest(bench, task)} > predicted.jsonl")
+            results.setdefault(name, []).append(scores(bench.work / "predicted.jsonl"))
+    print_row("t4", *bench.tasks, "mean")
+    for name, rows in results.items():
+        print_row(name, *(both_scores([row]) for row in rows), both_scores(rows))
 
-    task = bench.tasks[0]
-    full = bench.time(f"{onnx_peer(bench)} {bench.posts(MOST_POSTS).name}")
+    students = teach(bench, bench.tasks[0])
     for size in bench.sizes:
-        posts, student = bench.posts(size).name, f"tadcli predict --model {task}.small"
-        peers = {
-            "tadcli, from a pipe": f"cat {posts} | {student}",
-            "fastText": f"{fasttext} run {task}.bin {posts}",
-        }
-        ours = bench.compare(f"student predicts {size:,} posts", f"{student} {posts}", peers)
-        ratio = size / ours.seconds / (MOST_POSTS / full.seconds)
-        print(f"that is {ratio:.0f}x the posts a second of ONNX Runtime int8 on the full model")
+        commands = {name: f"{run} {bench.posts(size).name}" for name, run in students.items()}
+        bench.compare(f"student predicts {size:,} posts", commands.pop("student"), commands)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import cycle
 from pathlib import Path
+from statistics import mean
 
 # How each benchmark task is cut into history and later slices.
 TASKS = {
@@ -40,9 +41,20 @@ def read(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def accuracy(predictions: Path, periods: tuple[str, ...] = ("t4",)) -> float:
+def scores(predictions: Path, periods: tuple[str, ...] = ("t4",)) -> dict[str, float]:
+    from tadcli.analysis.runs import score_run
+
     posts = [post for post in read(predictions) if post["slice"] in periods]
-    return sum(post["prediction"] == post["label"] for post in posts) / len(posts)
+    return score_run([post["label"] for post in posts], [post["prediction"] for post in posts])
+
+
+def both_scores(rows: list[dict]) -> str:
+    """Mean accuracy and mean macro-F1."""
+    return " / ".join(f"{100 * mean(row[f] for row in rows):.1f}" for f in ("accuracy", "macro_f1"))
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What 100 labels a period gain, by `backtest` over t1 to t4."""
 
-from benchmarks.harness import Bench, read
-from benchmarks.results import both_scores, print_row
+from benchmarks.harness import Bench, both_scores, print_row, read
 
 
 def run(bench: Bench) -> None:

@@ -4,19 +4,16 @@ import json
 import shlex
 from pathlib import Path
 
-from benchmarks.harness import Bench, peer, read
-from benchmarks.results import print_row
+from benchmarks.harness import Bench, peer, print_row, read, scores
 from benchmarks.train import precision
-from tadcli.analysis.runs import score_run
 
 TASKS = {"trecis": "--ratio 0.4", "xtopic": "--ratio 0.6"}
 TRAINER_RATE = 4e-4  # tadcli's own, for both default encoders
 
 
 def describe_scores(predictions: Path) -> str:
-    posts = [post for post in read(predictions) if post["slice"] == "t4"]
-    scores = score_run([post["label"] for post in posts], [post["prediction"] for post in posts])
-    return f"t4 micro-F1 {scores['micro_f1']:.1%}, macro-F1 {scores['macro_f1']:.1%}"
+    last = scores(predictions)
+    return f"t4 micro-F1 {last['micro_f1']:.1%}, macro-F1 {last['macro_f1']:.1%}"
 
 
 def race(bench: Bench, task: str, posts: str) -> None:

@@ -1,9 +1,16 @@
-"""`predict` with the default encoder: speed, and what 8-bit arithmetic costs."""
+"""`predict` with the default `adapt`'s model: its speed, and what its shortcuts cost."""
 
-from benchmarks.harness import Bench, accuracy, peer, read
+import json
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Bench, both_scores, peer, print_row, read, scores
 from tadcli.models.settings import DEFAULT_ENCODER
 
-MOST_POSTS = 5_000
+SMALL, LARGE = 5_000, 50_000  # posts
+BINS = 10  # of confidence, for the expected calibration error
 
 
 def training(bench: Bench, task: str, command: str) -> str:
@@ -16,34 +23,59 @@ def trained(bench: Bench, task: str, command: str = "adapt") -> str:
     return bench.made(f"{task}.{command}.jsonl", training(bench, task, command)).stem
 
 
+def latest(bench: Bench, task: str) -> str:
+    """The file of a task's t4, which no model has seen."""
+    name = f"{task}.t4.jsonl"
+    return bench.made(name, f"""grep '"slice":"t4"' {bench.sliced(task).name} > {name}""").name
+
+
+def repeated(bench: Bench, task: str, count: int) -> str:
+    """So many posts of t4. A cascade's speed depends on the posts, so they are the task's own."""
+    path = bench.work / f"{task}.t4-{count}.jsonl"
+    posts = islice(cycle(read(bench.work / latest(bench, task))), count)
+    path.write_text("".join(json.dumps(post) + "\n" for post in posts))
+    return path.name
+
+
 def onnx_peer(bench: Bench) -> str:
     bench.made("onnx/int8.onnx", f"{peer('predict_onnx')} export {DEFAULT_ENCODER} onnx")
     return f"{peer('predict_onnx')} run onnx"
 
 
-def run(bench: Bench) -> None:
-    ours, onnx = f"tadcli predict --model {trained(bench, bench.tasks[0])}", onnx_peer(bench)
-    one = bench.posts(1).name
-    script = {"transformers pipeline": f"{peer('predict_pipeline')} onnx {one}"}
-    bench.compare("predict 1 post", f"{ours} {one}", script)
-    for size in sorted({min(size, MOST_POSTS) for size in bench.sizes}):
-        posts = bench.posts(size).name
-        peers = {
-            "tadcli, from a pipe": f"cat {posts} | {ours}",
-            "transformers, float32": f"{peer('predict_transformers')} onnx {posts}",
-            "ONNX Runtime, int8": f"{onnx} {posts}",
-        }
-        bench.compare(f"predict {size:,} posts", f"{ours} {posts}", peers)
+def calibration_error(predictions: Path) -> float:
+    posts = read(predictions)
+    confidence = np.array([post["confidence"] for post in posts])
+    right = np.array([post["prediction"] == post["label"] for post in posts])
+    gaps = np.bincount((BINS * confidence).astype(int), confidence - right)
+    return np.abs(gaps).sum() / len(posts)
 
+
+def compare_with_exact(bench: Bench) -> None:
+    print_row("t4", "same answer", "default", "--exact", "calibration error", "with --exact")
+    fast, exact = bench.work / "fast.jsonl", bench.work / "exact.jsonl"
     for task in bench.tasks:
-        latest = f"""grep '"slice":"t4"' {bench.sliced(task).name}"""
-        command = f"{latest} | tadcli predict --model {trained(bench, task)}"
-        bench.time(f"{command} > fast.jsonl && {command} --exact > exact.jsonl")
-        fast, exact = bench.work / "fast.jsonl", bench.work / "exact.jsonl"
-        same = [
-            a["prediction"] == b["prediction"] for a, b in zip(read(fast), read(exact), strict=True)
-        ]
-        print(
-            f"{task}: {sum(same) / len(same):.2%} of t4 labelled as in float32; "
-            f"accuracy {accuracy(fast):.2%} against {accuracy(exact):.2%}"
-        )
+        command = f"tadcli predict --model {trained(bench, task)} {latest(bench, task)}"
+        bench.time(f"{command} -o {fast.name} && {command} --exact -o {exact.name}")
+        pairs = zip(read(fast), read(exact), strict=True)
+        same = np.mean([one["prediction"] == other["prediction"] for one, other in pairs])
+        both = [both_scores([scores(path)]) for path in (fast, exact)]
+        errors = [f"{100 * calibration_error(path):.1f}" for path in (fast, exact)]
+        print_row(task, f"{same:.1%}", *both, *errors)
+
+
+def run(bench: Bench) -> None:
+    compare_with_exact(bench)
+    onnx, first = onnx_peer(bench), bench.tasks[0]
+    ours, one = f"tadcli predict --model {trained(bench, first)}", repeated(bench, first, 1)
+    peers = {
+        "transformers pipeline": f"{peer('predict_pipeline')} onnx {one}",
+        "ONNX Runtime, int8": f"{onnx} {one}",
+    }
+    bench.compare("predict 1 post", f"{ours} {one}", peers)
+
+    jobs = [(f"{task}, {SMALL:,}", task, repeated(bench, task, SMALL)) for task in bench.tasks]
+    jobs.append((f"{first}, {SMALL:,} off topic", first, repeated(bench, bench.tasks[-1], SMALL)))
+    jobs.append((f"{first}, {LARGE:,}", first, repeated(bench, first, LARGE)))
+    for job, task, posts in jobs:
+        ours = f"tadcli predict --model {trained(bench, task)} {posts}"
+        bench.compare(f"predict {job}", ours, {"ONNX Runtime, int8": f"{onnx} {posts}"})

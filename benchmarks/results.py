@@ -1,8 +1,6 @@
 """The study of each task, and each method's mean over the tasks."""
 
-from statistics import mean
-
-from benchmarks.harness import Bench, read
+from benchmarks.harness import Bench, both_scores, print_row, read
 from tadcli.study import RUNS
 
 PERIODS = ("t0", "t1", "t2", "t3", "t4")
@@ -14,15 +12,6 @@ def studied(bench: Bench, task: str, methods: tuple[str, ...]) -> dict[tuple[str
     options = f"--seeds {bench.seeds} --state {name} " + " ".join(f"--method {m}" for m in methods)
     bench.time(f"tadcli study {options} {bench.sliced(task).name} -o {name}.jsonl")
     return {(row["method"], row["slice"]): row for row in read(bench.work / f"{name}.jsonl")}
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def both_scores(rows: list[dict]) -> str:
-    """Mean accuracy and mean macro-F1."""
-    return " / ".join(f"{100 * mean(row[f] for row in rows):.1f}" for f in ("accuracy", "macro_f1"))
 
 
 def print_methods(bench: Bench, methods: tuple[str, ...]) -> None:

@@ -5,4 +5,4 @@ from benchmarks.train import race
 
 
 def run(bench: Bench) -> None:
-    race(bench, "train", "FacebookAI/roberta-base", 3e-5, bench.tasks[:1])
+    race(bench, "train", "FacebookAI/roberta-base", 1e-4, bench.tasks[:1])

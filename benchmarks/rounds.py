@@ -3,8 +3,7 @@
 from random import Random
 
 import tadcli
-from benchmarks.harness import TASKS, Bench, read
-from benchmarks.results import both_scores, print_row
+from benchmarks.harness import TASKS, Bench, both_scores, print_row, read
 from tadcli.analysis.runs import score_run
 from tadcli.models.model import Model
 

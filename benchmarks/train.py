@@ -1,10 +1,8 @@
-"""`train` against the transformers Trainer, with accuracy on t4."""
-
-from statistics import mean
+"""`train` against the transformers Trainer, with the same layers and rate."""
 
 import torch
 
-from benchmarks.harness import Bench, Timing, accuracy, peer
+from benchmarks.harness import Bench, Timing, both_scores, peer, scores
 from tadcli.models.device import choose_device, mixed_precision
 from tadcli.models.settings import DEFAULT_ENCODER
 
@@ -18,14 +16,14 @@ def precision() -> str:
 def race(bench: Bench, method: str, encoder: str, rate: float, tasks: tuple[str, ...]) -> None:
     ours = "train" if method == "train" else f"adapt --method {method}"
     short, out = encoder.split("/")[-1], bench.work / "predicted.jsonl"
-    results: dict[str, list[tuple[Timing, float, float]]] = {}
+    results: dict[str, list[tuple[Timing, dict, dict]]] = {}
 
     def show(job: str, chosen: slice) -> None:
         mine = None
         for tool, runs in results.items():
             timings, earlier, last = zip(*runs[chosen], strict=True)
             total = Timing(sum(t.seconds for t in timings), max(t.megabytes for t in timings))
-            note = f"t1 to t3 {mean(earlier):.1%}, t4 {mean(last):.1%}"
+            note = f"t1 to t3 {both_scores(earlier)}, t4 {both_scores(last)}"
             bench.show(f"{method} {job}, {short}", tool, total, mine, note)
             mine = total
 
@@ -38,12 +36,12 @@ def race(bench: Bench, method: str, encoder: str, rate: float, tasks: tuple[str,
         }
         for tool, command in commands.items():
             timing = bench.time(f"{command} > {out.name}")
-            scores = accuracy(out, ("t1", "t2", "t3")), accuracy(out)
-            results.setdefault(tool, []).append((timing, *scores))
+            earlier = scores(out, ("t1", "t2", "t3"))
+            results.setdefault(tool, []).append((timing, earlier, scores(out)))
         show(task, slice(-1, None))
     if len(tasks) > 1:
         show("all tasks", slice(None))
 
 
 def run(bench: Bench) -> None:
-    race(bench, "train", DEFAULT_ENCODER, 1e-4, bench.tasks)
+    race(bench, "train", DEFAULT_ENCODER, 4e-4, bench.tasks)

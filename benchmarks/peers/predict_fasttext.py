@@ -1,8 +1,9 @@
 """fastText with word pairs, JSONL in and out.
 
-Usage: predict_fasttext.py fit MODEL SLICED.jsonl, then predict_fasttext.py run MODEL POSTS.jsonl
+Usage: predict_fasttext.py fit MODEL TAUGHT.jsonl, then predict_fasttext.py run MODEL POSTS.jsonl
 """
 
+import random
 import re
 import sys
 import tempfile
@@ -19,12 +20,18 @@ def tokens(post):
 
 
 def fit(model, path):
-    """On the train split, with the settings that do best on validation."""
+    """On the train split and the pseudo-labels, with the settings that do best on validation."""
     posts = msgspec.json.Decoder().decode_lines(Path(path).read_bytes())
+    lines = {"train": [], "val": []}
+    for post in posts:
+        if post["split"] in lines:
+            lines[post["split"]].append(f"__label__{post['label']} {tokens(post)}\n")
+        elif post.get("pseudo_label"):
+            lines["train"].append(f"__label__{post['pseudo_label']} {tokens(post)}\n")
+    random.Random(0).shuffle(lines["train"])  # fastText learns them in the order of the file
     with tempfile.TemporaryDirectory() as folder:
-        for split in ("train", "val"):
-            lines = (f"__label__{p['label']} {tokens(p)}\n" for p in posts if p["split"] == split)
-            Path(folder, split).write_text("".join(lines), "utf-8")
+        for split, own in lines.items():
+            Path(folder, split).write_text("".join(own), "utf-8")
         usual = {"epoch": 25, "wordNgrams": 2, "bucket": 200_000, "thread": 1, "verbose": 0}
         fitted = (
             fasttext.train_supervised(f"{folder}/train", lr=r, **usual) for r in (0.1, 0.5, 1)

@@ -1,4 +1,4 @@
-"""ONNX Runtime with 8-bit weights, in batches sorted by length.
+"""ONNX Runtime with a fused graph and 8-bit weights, in batches sorted by length.
 
 Usage: predict_onnx.py export ENCODER FOLDER, then predict_onnx.py run FOLDER POSTS.jsonl
 """
@@ -9,8 +9,10 @@ from pathlib import Path
 
 
 def export(name, folder):
+    import onnx
     import torch
     from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     model = AutoModelForSequenceClassification.from_pretrained(name, attn_implementation="eager")
@@ -27,7 +29,17 @@ def export(name, folder):
         dynamic_axes=axes,
         dynamo=False,
     )
-    quantize_dynamic(f"{folder}/model.onnx", f"{folder}/int8.onnx", weight_type=QuantType.QInt8)
+    sizes = {"num_heads": model.config.num_attention_heads, "hidden_size": model.config.hidden_size}
+    fused = optimize_model(f"{folder}/model.onnx", "bert", **sizes)
+    print(fused.get_fused_operator_statistics())
+    fused.save_model_to_file(f"{folder}/fused.onnx")
+    for name in ("model", "fused"):
+        quantize_dynamic(
+            f"{folder}/{name}.onnx",
+            f"{folder}/{name}8.onnx",
+            weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+        )
 
 
 def run(folder, path):

@@ -13,7 +13,7 @@ from tadcli.learning.examples import Examples
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import resize
 from tadcli.learning.run import Run
-from tadcli.learning.teachers import model_teacher, trust_given_labels, weigh_given_labels
+from tadcli.learning.teachers import model_teacher, estimate_reliability, weigh_given_labels
 from tadcli.models.member import Member
 from tadcli.models.model import Model
 from tadcli.models.runtime.ensemble import Ensemble
@@ -21,16 +21,16 @@ from tadcli.models.runtime.ensemble import Ensemble
 CHUNKS = 4
 KEPT = 0.5  # the share of each chunk that is pseudo-labelled
 INTERPOLATION = 2 / 3  # the supervised model's share in the result
-LEAST_TRUST = 0.2  # in given pseudo-labels, for them to be learned
+LEAST_RELIABILITY = 0.2  # of given pseudo-labels, for them to be learned
 WORDS = Stage("Learning words")
 _LEARNED = ("encoder.weight", "head.bias")
 
 
 def self_train_linear(supervised: Model, run: Run) -> Member:
-    """Given pseudo-labels that earn some trust are learned in place of the model's own."""
+    """Given pseudo-labels that prove reliable are learned in place of the model's own."""
     teacher = model_teacher(supervised)
     given = [post for post in run.newer if post.pseudo_label is not None]
-    if given and trust_given_labels(given, teacher(given), run.task) >= LEAST_TRUST:
+    if given and estimate_reliability(given, teacher(given), run.task) >= LEAST_RELIABILITY:
         examples = run.gold + Examples.taught(given, weigh_given_labels(teacher, run.task))
         start = resize(supervised.members[0], run.settings, examples.texts, run.task)
         return _fit_anew(start, examples, run)

@@ -13,7 +13,7 @@ from tadcli.records.record import classes_in
 Teacher = Callable[[Sequence[NewerPost]], np.ndarray]  # to (posts, classes)
 
 PROGRESS_POSTS = 512
-MOST_TRUST = 0.75  # in labels from elsewhere
+MOST_RELIABILITY = 0.75  # of labels from elsewhere
 
 
 def in_batches(
@@ -49,7 +49,7 @@ def ensemble_teacher(teachers: Sequence[Teacher], task: Task) -> Teacher:
 
 
 def prefer_given_labels(teacher: Teacher, task: Task) -> Teacher:
-    """Each post's own `pseudo_label`, taken on trust. The teacher answers for the other posts."""
+    """Each post's own `pseudo_label`, as it is. The teacher answers for the other posts."""
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
         probabilities = _given_targets(posts, task)
@@ -64,8 +64,8 @@ def prefer_given_labels(teacher: Teacher, task: Task) -> Teacher:
 def weigh_given_labels(teacher: Teacher, task: Task) -> Teacher:
     """The teacher's probabilities, updated by Bayes' rule with each post's own `pseudo_label`.
 
-    Such a label is taken to be right with some probability, the trust, and otherwise to be drawn
-    without a look at the post.
+    Such a label is taken to be right with some probability, its reliability, and otherwise to be
+    drawn without a look at the post.
     """
 
     def teach(posts: Sequence[NewerPost]) -> np.ndarray:
@@ -74,22 +74,24 @@ def weigh_given_labels(teacher: Teacher, task: Task) -> Teacher:
         if not places:
             return probabilities
         labelled, prior = [posts[place] for place in places], probabilities[places]
-        trust = trust_given_labels(labelled, prior, task)
-        log.info(f"The {len(places):,} given pseudo-labels get a trust of {trust:.0%}.")
-        probabilities[places] = task.posterior(prior, _given_targets(labelled, task), trust)
+        reliability = estimate_reliability(labelled, prior, task)
+        log.info(f"The {len(places):,} given pseudo-labels seem {reliability:.0%} reliable.")
+        probabilities[places] = task.posterior(prior, _given_targets(labelled, task), reliability)
         return probabilities
 
     return teach
 
 
-def trust_given_labels(posts: Sequence[NewerPost], probabilities: np.ndarray, task: Task) -> float:
+def estimate_reliability(
+    posts: Sequence[NewerPost], probabilities: np.ndarray, task: Task
+) -> float:
     """From the slope of the labels on a teacher's probabilities.
 
     Labels that are random, constant or mixed up have none.
     """
     centred = probabilities - probabilities.mean(axis=0)
     slope = np.sum(centred * _given_targets(posts, task)) / (np.sum(centred**2) + SMALLEST)
-    return MOST_TRUST * float(np.clip(slope, 0, 1))
+    return MOST_RELIABILITY * float(np.clip(slope, 0, 1))
 
 
 def check_given_labels(posts: Sequence[NewerPost], task: Task) -> list[NewerPost]:

@@ -50,11 +50,11 @@ class MultiLabelTask(Task):
     def centre(self, logits: np.ndarray) -> np.ndarray:
         return logits
 
-    def posterior(self, prior: np.ndarray, given: np.ndarray, trust: float) -> np.ndarray:
+    def posterior(self, prior: np.ndarray, given: np.ndarray, reliability: float) -> np.ndarray:
         shares = given.mean(axis=0)
-        by_chance = (1 - trust) * np.where(given, shares, 1 - shares)
-        present = prior * (trust * given + by_chance)
-        absent = (1 - prior) * (trust * (1 - given) + by_chance)
+        by_chance = (1 - reliability) * np.where(given, shares, 1 - shares)
+        present = prior * (reliability * given + by_chance)
+        absent = (1 - prior) * (reliability * (1 - given) + by_chance)
         return present / (present + absent)
 
     def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:

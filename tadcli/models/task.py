@@ -92,10 +92,10 @@ class Task:
         """The logits without the part that makes no difference to their probabilities."""
         return logits - logits.mean(axis=1, keepdims=True)
 
-    def posterior(self, prior: np.ndarray, given: np.ndarray, trust: float) -> np.ndarray:
-        """Bayes' rule, for targets that are right with probability `trust`, or else random."""
+    def posterior(self, prior: np.ndarray, given: np.ndarray, reliability: float) -> np.ndarray:
+        """Bayes' rule, for targets that are right with that probability, or else random."""
         by_chance = given @ given.mean(axis=0)
-        posterior = prior * (trust * given + (1 - trust) * by_chance[:, None])
+        posterior = prior * (reliability * given + (1 - reliability) * by_chance[:, None])
         return posterior / posterior.sum(axis=1, keepdims=True)
 
     def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
