@@ -13,7 +13,7 @@ from tadcli.learning.examples import Examples
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import resize
 from tadcli.learning.run import Run
-from tadcli.learning.teachers import model_teacher, estimate_reliability, weigh_given_labels
+from tadcli.learning.teachers import estimate_reliability, model_teacher, weigh_given_labels
 from tadcli.models.member import Member
 from tadcli.models.model import Model
 from tadcli.models.runtime.ensemble import Ensemble
