@@ -67,7 +67,8 @@ def distil(
     member: Member, model: Model, texts: list[str], settings: Settings, stage: Stage = DISTILLING
 ) -> Member:
     """The member after training on the model's calibrated probabilities."""
-    examples = Examples.of(texts, model.task.probabilities(model.logits(texts)))
+    logits = model.with_card(cascade=None).logits(texts)
+    examples = Examples.of(texts, model.task.probabilities(logits))
     return fit(member, examples, stage, Run(Corpus([], []), settings, parent=model))
 
 
