@@ -49,6 +49,7 @@ class Spark:
 
 
 Entry = Cell | Strip | Spark | str
+NO_SCORE = Cell("–", tone="muted")
 
 
 @dataclass(frozen=True)

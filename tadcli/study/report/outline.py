@@ -2,6 +2,7 @@
 
 from tadcli.study.report import (
     accuracy,
+    classes,
     experiment,
     explanations,
     language,
@@ -15,6 +16,7 @@ from tadcli.study.report.rows import Results
 
 _PARTS = (
     accuracy,
+    classes,
     operating_point,
     shares,
     language,
