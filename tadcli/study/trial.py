@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from random import Random
+from typing import NamedTuple
 
 from tadcli.learning.checkpoints import Checkpoints
 from tadcli.learning.corpus import Corpus, NewerPost, Post, add_newer_posts, gather, texts_of
@@ -26,7 +27,12 @@ from tadcli.records.record import Label, Record, label_key, read_label
 from tadcli.study.state import State
 
 Answers = list[Answer | None]  # None where the post is not scored
-LabelsAndAnswers = tuple[list[Answer], list[Answer]]
+
+
+class LabelsAndAnswers(NamedTuple):
+    labels: list[Answer]
+    answers: list[Answer]
+
 
 UPPER_BOUND = Stage("Upper bound", epochs=2 / 3)
 
@@ -93,7 +99,8 @@ class Trial:
             history = [{"text": post["text"], "label": post["label"]} for post in mixed[-size:]]
             test = mixed[:-size][: sum(post["slice"] == self.last for post in self.scored)]
             model = supervised_model(self._run(gather(history, self.settings.seed)))
-            return [post["label"] for post in test], model.predict(post["text"] for post in test)
+            answers = model.predict(post["text"] for post in test)
+            return LabelsAndAnswers([post["label"] for post in test], answers)
 
         return self.state.value(f"{self._folder}/static", LabelsAndAnswers, make)
 

@@ -6,6 +6,7 @@ from tadcli.analysis.intervals import TAIL
 from tadcli.analysis.periods import UNDATED, is_small, list_some
 from tadcli.analysis.results import Share
 from tadcli.study.report.blocks import (
+    NO_SCORE,
     Block,
     Cell,
     Entry,
@@ -81,7 +82,7 @@ def _chart(rows: list[Share], suffix: str) -> Iterator[Lines]:
 
 def share_cell(row: Share | None) -> Cell:
     if row is None:
-        return Cell("–", tone="muted")
+        return NO_SCORE
     if not row.corrected:
         return Cell(percent(row.share), "uncorrected", "muted")
     return level(row.share, row.interval("share"))
