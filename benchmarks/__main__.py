@@ -21,12 +21,19 @@ parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASK
 parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tadcli-bench")
 parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--encoder", help="for the jobs rounds and labels")
+parser.add_argument("--rounds", type=int, default=3, help="of timings, for short jobs")
 args = parser.parse_args()
 
 work = args.work.resolve() / recipe_checksum()  # so that no model or result of other code is reused
 work.mkdir(parents=True, exist_ok=True)
 bench = Bench(
-    args.data.resolve(), work, tuple(args.sizes), tuple(args.tasks), args.seeds, args.encoder
+    args.data.resolve(),
+    work,
+    tuple(args.sizes),
+    tuple(args.tasks),
+    args.seeds,
+    args.encoder,
+    args.rounds,
 )
 
 

@@ -22,7 +22,7 @@ TASKS = {
     "tweettopic": "--cut 2020-09-01",
     "humaid": "--ratio 0.4",
 }
-ROUNDS, ROUNDS_SECONDS = 3, 60  # each tool's best time counts; no round starts after these seconds
+ROUNDS_SECONDS = 60  # no round of timings starts after so many
 
 
 @dataclass(frozen=True, order=True)
@@ -65,6 +65,7 @@ class Bench:
     tasks: tuple[str, ...]
     seeds: int
     encoder: str | None  # for the jobs `rounds` and `labels`
+    rounds: int = 3  # of timings; each tool's best counts
 
     @property
     def encoder_option(self) -> str:
@@ -95,7 +96,7 @@ class Bench:
         commands = {"tadcli": ours, **peers}
         runs: dict[str, list[Timing]] = {name: [] for name in commands}
         start = time.perf_counter()
-        while len(runs["tadcli"]) < ROUNDS and time.perf_counter() - start < ROUNDS_SECONDS:
+        while len(runs["tadcli"]) < self.rounds and time.perf_counter() - start < ROUNDS_SECONDS:
             for name, command in commands.items():
                 runs[name].append(self.time(command))
         mine = min(runs["tadcli"])

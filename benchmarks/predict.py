@@ -37,9 +37,12 @@ def repeated(bench: Bench, task: str, count: int) -> str:
     return path.name
 
 
-def onnx_peer(bench: Bench) -> str:
-    bench.made("onnx/int8.onnx", f"{peer('predict_onnx')} export {DEFAULT_ENCODER} onnx")
-    return f"{peer('predict_onnx')} run onnx"
+def onnx_peers(bench: Bench, posts: str) -> dict[str, str]:
+    script = peer("predict_onnx")
+    bench.made("onnx/usual.onnx", f"{script} export {DEFAULT_ENCODER} onnx")
+    return {
+        f"ONNX Runtime, {way}": f"{script} run onnx {way} {posts}" for way in ("usual", "tuned")
+    }
 
 
 def calibration_error(predictions: Path) -> float:
@@ -65,12 +68,10 @@ def compare_with_exact(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     compare_with_exact(bench)
-    onnx, first = onnx_peer(bench), bench.tasks[0]
+    first = bench.tasks[0]
     ours, one = f"tadcli predict --model {trained(bench, first)}", repeated(bench, first, 1)
-    peers = {
-        "transformers pipeline": f"{peer('predict_pipeline')} onnx {one}",
-        "ONNX Runtime, int8": f"{onnx} {one}",
-    }
+    peers = onnx_peers(bench, one)
+    peers["transformers pipeline"] = f"{peer('predict_pipeline')} onnx {one}"
     bench.compare("predict 1 post", f"{ours} {one}", peers)
 
     jobs = [(f"{task}, {SMALL:,}", task, repeated(bench, task, SMALL)) for task in bench.tasks]
@@ -78,4 +79,4 @@ def run(bench: Bench) -> None:
     jobs.append((f"{first}, {LARGE:,}", first, repeated(bench, first, LARGE)))
     for job, task, posts in jobs:
         ours = f"tadcli predict --model {trained(bench, task)} {posts}"
-        bench.compare(f"predict {job}", ours, {"ONNX Runtime, int8": f"{onnx} {posts}"})
+        bench.compare(f"predict {job}", ours, onnx_peers(bench, posts))

@@ -1,10 +1,15 @@
-"""ONNX Runtime with a fused graph and 8-bit weights, in batches sorted by length.
+"""ONNX Runtime with 8-bit weights, in batches sorted by length.
 
-Usage: predict_onnx.py export ENCODER FOLDER, then predict_onnx.py run FOLDER POSTS.jsonl
+Usage: predict_onnx.py export ENCODER FOLDER, then predict_onnx.py run FOLDER WAY POSTS.jsonl
+
+The way "usual" takes the graph of ONNX Runtime's transformer optimiser, with default threads.
+"tuned" is the fastest that we found: a batch on each core, and one slow fusion turned off.
 """
 
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
@@ -31,25 +36,29 @@ def export(name, folder):
     )
     sizes = {"num_heads": model.config.num_attention_heads, "hidden_size": model.config.hidden_size}
     fused = optimize_model(f"{folder}/model.onnx", "bert", **sizes)
-    print(fused.get_fused_operator_statistics())
     fused.save_model_to_file(f"{folder}/fused.onnx")
-    for name in ("model", "fused"):
+    for graph, way in (("model", "tuned"), ("fused", "usual")):
         quantize_dynamic(
-            f"{folder}/{name}.onnx",
-            f"{folder}/{name}8.onnx",
+            f"{folder}/{graph}.onnx",
+            f"{folder}/{way}.onnx",
             weight_type=QuantType.QInt8,
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )
 
 
-def run(folder, path):
+def run(folder, way, path):
     import numpy as np
     import onnxruntime
     from tokenizers import Tokenizer
 
     from tadcli.text.normalise import NORMALISATIONS
 
-    session = onnxruntime.InferenceSession(f"{folder}/int8.onnx")
+    options, disabled, threads = onnxruntime.SessionOptions(), [], 1
+    if way == "tuned":
+        options.intra_op_num_threads = 1
+        disabled, threads = ["SkipLayerNormFusion"], os.cpu_count()
+    graph = f"{folder}/{way}.onnx"
+    session = onnxruntime.InferenceSession(graph, options, disabled_optimizers=disabled)
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.no_padding()
     tokenizer.enable_truncation(128)
@@ -57,13 +66,16 @@ def run(folder, path):
     texts = [NORMALISATIONS["short"](post["text"]) for post in posts]
     ids = [post.ids for post in tokenizer.encode_batch_fast(texts)]
     order = sorted(range(len(posts)), key=lambda i: len(ids[i]))
-    for start in range(0, len(order), 16):
+
+    def predict(start):
         chosen = order[start : start + 16]
         longest = len(ids[chosen[-1]])
         batch = np.array([ids[i] + [0] * (longest - len(ids[i])) for i in chosen])
         logits = session.run(None, {"input_ids": batch, "attention_mask": np.sign(batch)})[0]
         for i, label in zip(chosen, logits.argmax(1).tolist(), strict=True):
             posts[i]["prediction"] = label
+
+    list(ThreadPoolExecutor(threads).map(predict, range(0, len(order), 16)))
     sys.stdout.writelines(json.dumps(post) + "\n" for post in posts)
 
 
