@@ -49,6 +49,9 @@ class Classifier(nn.Module):
         layers[len(layers) // 2 :].requires_grad_(True)
         self.text = nn.Linear(self.encoder.config.hidden_size, 256)
         self.out = nn.Linear(256, len(labels))
+        if multi_label:  # from zero, three epochs are spent on learning that classes are rare
+            shares = torch.tensor([target(label) for label in learned]).mean(0)
+            self.out.bias.data = shares.logit(1e-4)
         self.vae = self.topics = None
 
     def forward(self, input_ids, attention_mask, post, labels=None):
