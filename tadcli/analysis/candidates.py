@@ -9,7 +9,6 @@ import numpy as np
 
 from tadcli.errors import TadError
 from tadcli.models.model import Model
-from tadcli.models.seen import Seen
 from tadcli.records.columns import Batch, Columns, Fields, LabelValue, Scalar
 from tadcli.records.keys import post_keys
 from tadcli.records.record import Record, read_label
@@ -46,7 +45,8 @@ def find_eligible(
         keys.append(post_keys(texts))
         splits.append(_read_splits(batch, empty_is_label))
         if model:
-            unfit.append(_is_learned(model.seen, texts, keys[-1]))
+            _, trained, validated = model.seen.look_up(texts, keys[-1])
+            unfit.append(trained | validated)
         else:
             unfit.append(_lacks_fresh_prediction(batch))
         sliced = sliced or any(batch.column("slice"))
@@ -74,12 +74,6 @@ def _read_splits(batch: Batch[_Post], empty_is_label: bool) -> np.ndarray:
             split_of(_load(batch, cases.index(case)))  # the same error, with the post's id
             raise
     return np.fromiter(map(splits.__getitem__, cases), np.int8, len(cases))
-
-
-def _is_learned(seen: Seen, texts: list[str], keys: np.ndarray) -> np.ndarray:
-    if len(seen.hashed_labels):  # a model of format 1 knows its posts by another hash
-        return np.array([mark == "label" for mark in seen.marks(texts)])
-    return np.isin(keys, seen.trained) | np.isin(keys, seen.validated)
 
 
 def _lacks_fresh_prediction(batch: Batch[Any]) -> np.ndarray:

@@ -63,9 +63,15 @@ class Seen:
         levels = np.where(trained | validated, 2, by_text).tolist()
         return [(False, "text", "label")[level] for level in levels]
 
-    def look_up(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Whether each post is among the unlabelled, the training and the validation posts."""
-        keys = post_keys(texts)
+    def look_up(
+        self, texts: Sequence[str], keys: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Whether each post is among the unlabelled, the training and the validation posts.
+
+        A caller that has the posts' `keys` saves the time of finding them again.
+        """
+        if keys is None:
+            keys = post_keys(texts)
         by_text = _is_among(keys, self.texts)
         trained = _is_among(keys, self.trained)
         if len(self.hashed_texts) or len(self.hashed_labels):
