@@ -11,6 +11,7 @@ from pathlib import Path
 
 import fasttext
 import msgspec
+from stream import annotate_file
 
 WORD = re.compile(r"[#@]?\w+|[^\w\s]")
 
@@ -41,14 +42,13 @@ def fit(model, path):
 
 def run(model, path):
     classifier = fasttext.load_model(model)
-    decoder, encoder = msgspec.json.Decoder(), msgspec.json.Encoder()
-    with Path(path).open("rb") as stream:
-        while lines := stream.readlines(2**20):
-            posts = decoder.decode_lines(b"".join(lines))
-            labels, scores = classifier.predict([tokens(post) for post in posts])
-            for post, label, score in zip(posts, labels, scores, strict=True):
-                post |= {"prediction": label[0][9:], "confidence": float(score[0])}
-            sys.stdout.buffer.write(encoder.encode_lines(posts))
+
+    def annotate(posts):
+        labels, scores = classifier.predict([tokens(post) for post in posts])
+        for post, label, score in zip(posts, labels, scores, strict=True):
+            post |= {"prediction": label[0][9:], "confidence": float(score[0])}
+
+    annotate_file(path, annotate)
 
 
 {"fit": fit, "run": run}[sys.argv[1]](*sys.argv[2:])

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import msgspec
+from stream import annotate_file
 
 
 def distil(encoder, folder):
@@ -32,14 +33,13 @@ def run(model, path):
     from model2vec.inference import StaticModelPipeline
 
     classifier = StaticModelPipeline.from_pretrained(model)
-    decoder, encoder = msgspec.json.Decoder(), msgspec.json.Encoder()
-    with Path(path).open("rb") as stream:
-        while lines := stream.readlines(2**20):
-            posts = decoder.decode_lines(b"".join(lines))
-            labels = classifier.predict([post["text"] for post in posts])
-            for post, label in zip(posts, labels, strict=True):
-                post["prediction"] = str(label)
-            sys.stdout.buffer.write(encoder.encode_lines(posts))
+
+    def annotate(posts):
+        labels = classifier.predict([post["text"] for post in posts])
+        for post, label in zip(posts, labels, strict=True):
+            post["prediction"] = str(label)
+
+    annotate_file(path, annotate)
 
 
 {"distil": distil, "fit": fit, "run": run}[sys.argv[1]](*sys.argv[2:])
