@@ -1,5 +1,5 @@
-PYTHON ?= python3
-INSTALL = $(PYTHON) -m venv .venv && .venv/bin/pip install --quiet --constraint .ci/constraints.txt
+PYTHON ?= python$(shell cat .python-version)
+INSTALL = .venv/bin/pip install --quiet --constraint .ci/constraints.txt
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: demo test lint generated
@@ -20,10 +20,17 @@ lint: .venv/.dev
 generated: .venv/.core
 	.venv/bin/python docs/generate.py .
 
-.venv/.core: pyproject.toml .ci/constraints.txt
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+.venv/.gensim: .venv/pyvenv.cfg scripts/install-gensim.sh
+	PIP_CONSTRAINT=.ci/constraints.txt scripts/install-gensim.sh .venv/bin/python
+	touch $@
+
+.venv/.core: .venv/pyvenv.cfg pyproject.toml .ci/constraints.txt
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml .ci/constraints.txt
+.venv/.dev: .venv/.gensim pyproject.toml .ci/constraints.txt
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.core

@@ -38,10 +38,12 @@ def require_extra(module: str, extra: str) -> None:
         )
 
 
-def require_gensim(purpose: str) -> None:
-    """gensim is installed with tadcli only on the versions of Python that it has wheels for."""
-    if importlib.util.find_spec("gensim") is None:
-        raise TadError(
-            f"{purpose} needs gensim, which is not installed. Run `pip install gensim`, which "
-            "on Python 3.14 needs a C++ compiler, or install tadcli under Python 3.13."
-        )
+NO_GENSIM = (
+    "A new LSTM needs gensim, which is not installed. "
+    "In tadcli's source folder, run: scripts/install-gensim.sh"
+)
+
+
+def has_gensim() -> bool:
+    """It has no wheel for this Python, so pip cannot install it along with tadcli."""
+    return importlib.util.find_spec("gensim") is not None

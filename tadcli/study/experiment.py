@@ -11,7 +11,7 @@ import numpy as np
 from tadcli.analysis.periods import Period, periods_of
 from tadcli.analysis.results import NOT_CANDIDATES, Analysis, Result, Search, Study, as_rows
 from tadcli.analysis.runs import Labels, compare_runs, gain_fields, score_run
-from tadcli.errors import TadError
+from tadcli.errors import NO_GENSIM, TadError, has_gensim
 from tadcli.learning.corpus import gather
 from tadcli.learning.methods import train
 from tadcli.models.settings import Settings
@@ -56,9 +56,7 @@ def study(
         posts = split_as_before(posts, settings.seed)
     kept.check_posts(posts)
     scored = _scored_posts(posts)
-    if not methods:
-        is_format_1 = kept.identity.tadcli_format == 1  # which had no control
-        methods = [name for name in RUNS if not (is_format_1 and name == "control")]
+    methods = methods or _default_methods(kept, settings.seed)
     if kept.read_only:
         log.warning(f"{kept.folder} was made by another version of tadcli. These are its results.")
     else:
@@ -102,6 +100,15 @@ def study(
             )
         )
     return as_rows(rows)
+
+
+def _default_methods(kept: State, seed: int) -> list[str]:
+    if kept.read_only:
+        return [name for name in RUNS if kept.has(f"seed-{seed}/{name}")]
+    if has_gensim():
+        return list(RUNS)
+    log.warning(f"The LSTM baseline is left out. {NO_GENSIM}")
+    return [name for name in RUNS if name != "lstm"]
 
 
 def _scored_posts(posts: list[Record]) -> list[Record]:

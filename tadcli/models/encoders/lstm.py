@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tadcli.errors import TadError, require_gensim
+from tadcli.errors import NO_GENSIM, TadError, has_gensim
 from tadcli.models.encoders.base import (
     Encoder,
     Hyperparameters,
@@ -70,7 +70,8 @@ def _recurrent(width: int) -> nn.LSTM:
 
 
 def _initial_weights(names: list[str], texts: Sequence[str], settings: Settings) -> Weights:
-    require_gensim("A new LSTM")
+    if not has_gensim():
+        raise TadError(NO_GENSIM)
     source = settings.vectors
     vectors = _read_vectors(source) if source else _fit_vectors(texts, settings.seed)
     found = [place for place, word in enumerate(names) if word in vectors]
