@@ -20,7 +20,7 @@ parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 100_000, 1_0
 parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
 parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tadcli-bench")
 parser.add_argument("--seeds", type=int, default=3)
-parser.add_argument("--encoder", help="for the jobs rounds and labels")
+parser.add_argument("--encoder", help="for the jobs that score, as rounds and labels do")
 parser.add_argument("--rounds", type=int, default=3, help="of timings, for short jobs")
 args = parser.parse_args()
 

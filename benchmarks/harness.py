@@ -64,7 +64,7 @@ class Bench:
     sizes: tuple[int, ...]  # numbers of posts to time the streaming commands on
     tasks: tuple[str, ...]
     seeds: int
-    encoder: str | None  # for the jobs `rounds` and `labels`
+    encoder: str | None  # for the jobs that score, as `rounds` and `labels` do
     rounds: int = 3  # of timings; each tool's best counts
 
     @property
