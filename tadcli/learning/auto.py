@@ -6,8 +6,10 @@ with a probe, and the student is the supervised encoder beside a linear model on
 
 from dataclasses import replace
 
+import numpy as np
+
 from tadcli.learning.examples import Examples
-from tadcli.learning.finalise import finalise, measure_temperature
+from tadcli.learning.finalise import finalise
 from tadcli.learning.loop import Stage, fit
 from tadcli.learning.members import new_member, resize, set_weight
 from tadcli.learning.probe import probe_teacher
@@ -16,6 +18,7 @@ from tadcli.learning.run import Run
 from tadcli.learning.self_training import WORDS, self_train_linear
 from tadcli.learning.supervised import supervised_model
 from tadcli.learning.teachers import ensemble_teacher, model_teacher, weigh_given_labels
+from tadcli.learning.validation import measure_temperature
 from tadcli.models.member import Member
 from tadcli.models.model import Model
 from tadcli.models.settings import Settings
@@ -26,7 +29,8 @@ TEACHERS = [
     probe_teacher,
 ]
 STUDENT = Stage("Adapting", epochs=1 / 3, learning_rate=0.5, token_dropout=0.25, interpolation=0.5)
-LINEAR_WEIGHT = 1 / 3  # in the mean of the two members' calibrated logits
+# In the mean of the calibrated logits: without newer posts, and with as many as gold labels.
+LINEAR_WEIGHTS = (1 / 4, 1 / 2)
 LEAST_REPLAYED = 500  # posts of the history
 
 
@@ -49,16 +53,24 @@ def _distil(supervised: Model, run: Run) -> list[Member]:
         taught = Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
         soft = _replay_gold(run) + taught
         hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
-    encoder = fit(
-        resize(supervised.members[0], run.settings, soft.texts, run.task), soft, STUDENT, run
-    )
+    start = resize(supervised.members[0], run.settings, soft.texts, run.task)
+    encoder = fit(start, soft, STUDENT, run)
+    if run.task.multi_label:  # a linear member would pull rare classes below their thresholds
+        return [encoder]
+    return _add_linear_member(encoder, hard, supervised, run)
 
+
+def _add_linear_member(
+    encoder: Member, examples: Examples, supervised: Model, run: Run
+) -> list[Member]:
+    """It counts for more, the more of the teacher's answers it has learned."""
+    weight = float(np.interp(len(run.newer), [0, len(run.gold)], LINEAR_WEIGHTS))
     run = replace(run, settings=Settings("linear", seed=run.settings.seed, device="cpu"))
-    linear = fit(new_member(run.settings, hard.texts, run.task), hard, WORDS, run)
+    linear = fit(new_member(run.settings, examples.texts, run.task), examples, WORDS, run)
     ratio = supervised.card.calibration.temperature  # of the two members' temperatures
     if run.val:
         ratio = measure_temperature([encoder], run) / measure_temperature([linear], run)
-    return [set_weight(encoder, 1 - LINEAR_WEIGHT), set_weight(linear, LINEAR_WEIGHT * ratio)]
+    return [set_weight(encoder, 1 - weight), set_weight(linear, weight * ratio)]
 
 
 def _replay_gold(run: Run) -> Examples:

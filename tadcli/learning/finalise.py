@@ -3,30 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from statistics import median
 
 import msgspec
 import numpy as np
 
 from tadcli.learning.corpus import texts_of
-from tadcli.learning.examples import Examples
 from tadcli.learning.run import Run
-from tadcli.models.calibration import Calibration, fit_calibration, fit_seen_temperature
-from tadcli.models.card import Card, Origin, Validation
+from tadcli.learning.validation import calibrate
+from tadcli.models.calibration import fit_seen_temperature
+from tadcli.models.card import Card, Origin
 from tadcli.models.cascade import fit_cascade
 from tadcli.models.member import Member
 from tadcli.models.model import Model, make_name
-from tadcli.models.runtime.ensemble import Ensemble
 from tadcli.models.seen import Seen
-from tadcli.models.task import Task
 from tadcli.records.columns import NO_TIME, to_datetime
 from tadcli.records.times import format_time
 
-MAX_VALIDATION_POSTS = 5000
-INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
-RECHECK_DEVIATIONS = 1.25
 SELF_TRAINED_SAMPLE = 300
-MIN_THRESHOLD_POSTS, MAX_THRESHOLD_POSTS = 200, 1000  # newer posts
 
 
 def finalise(
@@ -34,15 +27,15 @@ def finalise(
 ) -> Model:
     """`supervised` is the model that these members were self-trained from, if they were."""
     name = make_name(members, method)
-    calibration, offsets, validation = _calibrate(members, run)
+    calibrated = calibrate(members, run)
     card = Card(
         name=name,
         method=method,
         labels=run.task.labels,
         multi_label=run.task.multi_label,
-        calibration=calibration,
-        offsets=offsets,
-        validation=validation,
+        calibration=calibrated.calibration,
+        offsets=calibrated.offsets,
+        validation=calibrated.scores,
         period=_find_period(run),
         lineage=_extend_lineage(name, method, run),
         members=[member.card for member in members],
@@ -50,114 +43,16 @@ def finalise(
     model = Model(card, members, _collect_seen(members, run), device=run.settings.device)
     if not supervised:
         return model
-    if len(members) > 1:
-        model = _add_cascade(model, run.val.sample(MAX_VALIDATION_POSTS).texts)
+    if len(members) > 1 and calibrated.texts:
+        model = _add_cascade(model, calibrated.texts, calibrated.logits)
     if run.corpus.newer:
         model = _temper_self_trained(model, supervised, texts_of(run.corpus.newer))
     return model.with_supervised(supervised)
 
 
-def measure_temperature(members: Sequence[Member], run: Run) -> float:
-    """The temperature that these members would get as a model. The run needs validation posts."""
-    val = run.val.sample(MAX_VALIDATION_POSTS)
-    logits = _uncalibrated_logits(members, val.texts, run)
-    return fit_calibration(run.task, logits, val.targets)[0].temperature
-
-
-def validate(model: Model, run: Run) -> Validation | None:
-    """The model's scores on the run's validation posts."""
-    val = run.val.sample(MAX_VALIDATION_POSTS)
-    return _score(val, decide_in_task(model, val.texts, run.task), run) if val else None
-
-
-def decide_in_task(model: Model, texts: list[str], task: Task) -> np.ndarray:
-    """The model's decisions, with zeros for the classes that the task has gained since."""
-    added = len(task.labels) - len(model.labels)
-    return np.pad(model.decide(model.logits(texts)), ((0, 0), (0, added)))
-
-
-def _score(val: Examples, decisions: np.ndarray, run: Run) -> Validation:
-    accuracy, macro_f1, micro_f1 = run.task.scores(val.targets, decisions)
-    return Validation(
-        len(val), round(accuracy, 4), round(macro_f1, 4), micro_f1 and round(micro_f1, 4)
-    )
-
-
-def _uncalibrated_logits(
-    members: Sequence[Member], texts: list[str], run: Run, recheck_margin: float = 0.0
-) -> np.ndarray:
-    card = Card(
-        labels=run.task.labels,
-        multi_label=run.task.multi_label,
-        calibration=Calibration(recheck_margin=recheck_margin),
-    )
-    return Model(card, members, device=run.settings.device).logits(texts)
-
-
-def _choose_offsets(run: Run, logits: np.ndarray) -> list[float] | None:
-    """Without the posts that the task sets its decision rule on, the rule stays the parent's."""
-    needed = run.corpus.val if run.task.multi_label else run.corpus.train
-    if run.parent and not needed:
-        old = run.parent.supervised.card.offsets
-        if not old:
-            return None
-        # A new class counts as rare. But the lowest of many thresholds would flood the answers.
-        for_new = median(old) if run.task.multi_label else max(old)
-        return old + [for_new] * (len(run.task.labels) - len(old))
-    offsets = run.task.choose_offsets(run.gold.shares(run.task), logits)
-    return offsets.astype(float).round(4).tolist()
-
-
-def _sample_for_thresholds(run: Run) -> list[str]:
-    """Thresholds need no labels, so they are set on the newer posts if there are enough."""
-    newer = run.corpus.newer
-    if not run.task.multi_label or len(newer) < MIN_THRESHOLD_POSTS:
-        return []
-    return texts_of(newer[:: 1 + len(newer) // MAX_THRESHOLD_POSTS])
-
-
-def _calibrate(
-    members: Sequence[Member], run: Run
-) -> tuple[Calibration, list[float] | None, Validation | None]:
-    """The calibration, the decision rule's offsets, and the scores that the two reach."""
-    task, val = run.task, run.val.sample(MAX_VALIDATION_POSTS)
-    on_cpu = Ensemble(members, "cpu")  # wherever it was trained, a CPU may run it in int8
-    sample = (val.texts or run.corpus.texts)[:INT8_SAMPLE]
-    recheck_margin = _measure_recheck_margin(on_cpu, sample, task)
-    logits = _uncalibrated_logits(members, val.texts, run, recheck_margin)
-    if run.parent and not val:  # the parent's calibration is then the best that is known
-        old = run.parent.supervised.card.calibration
-        calibration = Calibration(old.temperature, 1.0, old.threshold, recheck_margin, old.bias)
-        return calibration, _choose_offsets(run, logits), None
-
-    scaling, _ = fit_calibration(task, logits, val.targets)
-    logits = scaling.apply(logits)
-    if texts := _sample_for_thresholds(run):
-        offsets = _choose_offsets(run, scaling.apply(_uncalibrated_logits(members, texts, run)))
-    else:
-        offsets = _choose_offsets(run, logits)
-    decisions = task.decide(logits + (offsets or 0))
-    validation = _score(val, decisions, run)
-    confidence = task.confidence(task.probabilities(logits), decisions)
-    threshold = float(np.quantile(confidence, 1 - validation.accuracy))
-    calibration = Calibration(scaling.temperature, 1.0, threshold, recheck_margin, scaling.bias)
-    return calibration, offsets, validation
-
-
-def _measure_recheck_margin(ensemble: Ensemble, texts: list[str], task: Task) -> float:
-    """From how far int8 arithmetic typically moves a post's margin."""
-    if not ensemble.has_int8:
-        return 0.0
-    exact = ensemble.logits(texts, exact=True)
-    errors = task.margin_errors(exact, ensemble.logits(texts, exact=False) - exact)
-    return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(errors**2)))
-
-
-def _add_cascade(model: Model, texts: list[str]) -> Model:
-    if not texts:
-        return model
+def _add_cascade(model: Model, texts: list[str], logits: np.ndarray) -> Model:
     linear_logits = model.linear_member.logits(texts, exact=True)
-    cascade = fit_cascade(model.task, linear_logits, model.logits(texts), model.offsets)
+    cascade = fit_cascade(model.task, linear_logits, logits, model.offsets)
     return model.with_card(cascade=cascade)
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tadcli.learning.corpus import texts_of
-from tadcli.learning.finalise import decide_in_task, finalise, validate
+from tadcli.learning.finalise import finalise
 from tadcli.learning.run import Run
+from tadcli.learning.validation import decide_in_task, validate
 from tadcli.models.card import Validation
 from tadcli.models.model import Model
 from tadcli.progress import log

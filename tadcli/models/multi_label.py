@@ -69,6 +69,10 @@ class MultiLabelTask(Task):
         micro_f1 = _best_expected_f1(probabilities.reshape(-1, 1))
         return -self.logits(LATER_F1 * np.sqrt(own_f1 * micro_f1) / 2)
 
+    def offset_for_new_class(self, offsets: list[float]) -> float:
+        """The lowest of many thresholds would flood the answers."""
+        return float(np.median(offsets))
+
     def decide(self, logits: np.ndarray) -> np.ndarray:
         return (logits > 0).astype(np.float32)
 

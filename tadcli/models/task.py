@@ -105,6 +105,10 @@ class Task:
         """
         return -BALANCE * np.log(shares)
 
+    def offset_for_new_class(self, offsets: list[float]) -> float:
+        """It counts as the rarest of the classes that have these offsets."""
+        return max(offsets)
+
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """Each post's answer, in the form of targets."""
         return self.one_hot(logits.argmax(axis=1))

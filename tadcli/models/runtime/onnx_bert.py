@@ -72,7 +72,8 @@ class OnnxBert:
         attended = self._add_attention(graph, x, layer)
         x = graph.op("Add", x, graph.linear(graph.quantise(attended), f"{layer}.mix"))
         x = graph.norm(x, f"{layer}.mix_norm", epsilon)
-        inner = graph.op("Gelu", graph.linear(graph.quantise(x), f"{layer}.up"))
+        up = graph.multiply(graph.quantise(x), self.weights[f"{layer}.up.weight"])
+        inner = graph.op("BiasGelu", up, self.weights[f"{layer}.up.bias"])
         down = graph.linear(graph.quantise(inner, after_gelu=True), f"{layer}.down")
         return graph.norm(graph.op("Add", x, down), f"{layer}.down_norm", epsilon)
 

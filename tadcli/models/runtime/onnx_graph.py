@@ -11,7 +11,7 @@ from tadcli.models.store import Weights
 
 INPUT = "input"
 _MICROSOFT = "com.microsoft"
-_MICROSOFT_OPS = ("MatMulIntegerToFloat", "FusedMatMul", "Gelu")
+_MICROSOFT_OPS = ("MatMulIntegerToFloat", "FusedMatMul", "BiasGelu")
 _GELU_LOWEST = -0.17
 _GELU_ZERO = 24  # of 255 steps, so few are kept for negative values
 
