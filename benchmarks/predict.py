@@ -13,14 +13,15 @@ SMALL, LARGE = 5_000, 50_000  # posts
 BINS = 10  # of confidence, for the expected calibration error
 
 
-def training(bench: Bench, task: str, command: str) -> str:
+def training(bench: Bench, task: str, command: str, options: str = "") -> str:
     name = f"{task}.{command}"
-    return f"tadcli {command} --save {name} {bench.sliced(task).name} -o {name}.jsonl"
+    return f"tadcli {command} {options} --save {name} {bench.sliced(task).name} -o {name}.jsonl"
 
 
 def trained(bench: Bench, task: str, command: str = "adapt") -> str:
     """The folder of a task's model. Its predictions lie beside it, as a JSONL file."""
-    return bench.made(f"{task}.{command}.jsonl", training(bench, task, command)).stem
+    options = f"--model {trained(bench, task, 'train')}" if command == "adapt" else ""
+    return bench.made(f"{task}.{command}.jsonl", training(bench, task, command, options)).stem
 
 
 def latest(bench: Bench, task: str) -> str:

@@ -30,6 +30,7 @@ from tadcli.records.record import Record
 from tadcli.records.sheets import restore_texts
 
 MAX_NEWER_POSTS_LINEAR = 300_000
+MIN_NEWER_POSTS_UPDATE = 500
 
 
 def train(
@@ -120,6 +121,8 @@ def newer_post_limit(method: str, corpus: Corpus, settings: Settings) -> int | N
         return None
     if settings.encoder == "linear":
         return MAX_NEWER_POSTS_LINEAR
+    if corpus.fresh and corpus.train:  # so that a monthly update takes no longer than `train`
+        return max(MIN_NEWER_POSTS_UPDATE, len(corpus.train) // 2)
     return sample_size(corpus)
 
 

@@ -8,9 +8,9 @@ import pytest
 from tiny import accuracy
 
 from tadcli.learning import auto, probe
-from tadcli.learning.corpus import NewerPost, gather
+from tadcli.learning.corpus import Corpus, NewerPost, Post, gather
 from tadcli.learning.fresh_labels import fresh_posts
-from tadcli.learning.methods import adapt, train
+from tadcli.learning.methods import adapt, newer_post_limit, train
 from tadcli.learning.run import Run
 from tadcli.learning.teachers import weigh_given_labels
 from tadcli.models.settings import DEFAULT_ENCODER, Settings
@@ -142,3 +142,19 @@ def test_recent_labels_count_more_and_old_ones_still_count(dated):
     weights = {post.text: post.weight for post in fresh_posts(rows, post_times(rows))}
     assert [weights[f"post {month}"] for month in (12, 11, 10)] == [4, 2.5, 1.75]
     assert 1 < weights["post 1"] < 1.01
+
+
+def test_the_linear_member_counts_for_more_with_more_newer_posts(few, quick, bert_model):
+    def encoder_weight(newer_posts):
+        model = adapt(few, "auto", quick, model=bert_model, max_trans=newer_posts)
+        return model.card.members[0].weight
+
+    assert 0.5 < encoder_weight(100) < encoder_weight(10) < 0.75
+
+
+def test_an_update_takes_fewer_newer_posts_than_adapting_without_labels():
+    history = Corpus([Post("old", "a")] * 3000, [])
+    update = replace(history, fresh=[Post("new", "a")])
+    assert newer_post_limit("auto", history, Settings()) == 9000
+    assert newer_post_limit("auto", update, Settings()) == 1500
+    assert newer_post_limit("pl", update, Settings()) is None

@@ -156,3 +156,9 @@ def test_a_linear_model_with_many_classes_keeps_fewer_features(few, monkeypatch)
     monkeypatch.setattr(linear, "LEAST_WEIGHTS", 600)
     member = train(few, replace(LINEAR, epochs=1)).members[0]
     assert member.weights["encoder.weight"].shape == (1 + 200, 3)
+
+
+def test_auto_adds_no_linear_member(listed, quick):
+    model = adapt(listed[::5], "auto", quick)
+    assert model.card.method == "auto"
+    assert [member.architecture for member in model.card.members] == ["bert"]

@@ -135,3 +135,10 @@ def test_lists_of_labels_are_scored_by_micro_f1_even_where_they_are_empty(listed
     assert last["ceiling"]["micro_f1_gain"] == pytest.approx(gain) and gain > 0
     assert all("micro_f1" in row for row in rows)
     assert study(posts, settings, state=tmp_path, seeds=1, **options) == rows
+
+
+def test_without_gensim_only_the_lstm_is_left_out(finished, few, monkeypatch, caplog):
+    monkeypatch.setattr("tadcli.study.experiment.has_gensim", lambda: False)
+    rows = study(few, SETTINGS, state=finished[0], seeds=2)
+    assert {row["method"] for row in rows} == set(RUNS) - {"lstm"}
+    assert "scripts/install-gensim.sh" in caplog.text
