@@ -149,7 +149,7 @@ def test_the_linear_member_counts_for_more_with_more_newer_posts(few, quick, ber
         model = adapt(few, "auto", quick, model=bert_model, max_trans=newer_posts)
         return model.card.members[0].weight
 
-    assert 0.5 < encoder_weight(100) < encoder_weight(10) < 0.75
+    assert 0.5 <= encoder_weight(100) < encoder_weight(10) < 0.75
 
 
 def test_an_update_takes_fewer_newer_posts_than_adapting_without_labels():

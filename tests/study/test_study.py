@@ -1,4 +1,5 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,7 +139,7 @@ def test_lists_of_labels_are_scored_by_micro_f1_even_where_they_are_empty(listed
 
 
 def test_without_gensim_only_the_lstm_is_left_out(finished, few, monkeypatch, caplog):
-    monkeypatch.setattr("tadcli.study.experiment.has_gensim", lambda: False)
+    monkeypatch.setitem(sys.modules, "gensim", None)
     rows = study(few, SETTINGS, state=finished[0], seeds=2)
     assert {row["method"] for row in rows} == set(RUNS) - {"lstm"}
     assert "scripts/install-gensim.sh" in caplog.text
