@@ -36,7 +36,7 @@ class Model:
         f1 = 2 * confusion.diagonal() / (confusion.sum(axis=0) + confusion.sum(axis=1))
         return {"accuracy": confusion.trace(), "macro_f1": f1.mean()}
 
-    def worse(self, by: float) -> "Model":
+    def worse(self, by: float) -> Model:
         return replace(self, recalls=np.array(self.recalls) * (1 - by / self.scores()["accuracy"]))
 
     def posts(
@@ -69,7 +69,7 @@ class ListModel:
             "macro_f1": np.mean(self.recalls),
         }
 
-    def worse(self, by: float) -> "ListModel":
+    def worse(self, by: float) -> ListModel:
         return replace(self, recalls=np.array(self.recalls) * (1 - by / self.scores()["micro_f1"]))
 
     def posts(

@@ -6,7 +6,7 @@ set -euo pipefail
 # Section 4.2: history, three slices of trans-data, and a last slice that stays unseen.
 tadcli slice --ratio 0.4 "$1" -o sliced.jsonl
 
-# The supervised baselines.
+# The supervised baselines. The LSTM needs gensim, from scripts/install-gensim.sh.
 tadcli train ${ENCODER:+--encoder "$ENCODER"} --save base sliced.jsonl -o base.jsonl
 tadcli train --encoder lstm --save lstm sliced.jsonl -o lstm.jsonl
 

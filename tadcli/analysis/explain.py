@@ -83,7 +83,7 @@ class _Explainer:
         return logits[:, place] - logsumexp(np.delete(logits, place, axis=1), axis=1)
 
     @cached_property
-    def _encoder(self) -> "Encoder | None":
+    def _encoder(self) -> Encoder | None:
         from tadcli.models.encoders import PRETRAINED, encoder_class
 
         card = self.member.card

@@ -21,38 +21,38 @@ class Interval(NamedTuple):
     high: float
 
     @classmethod
-    def of_draws(cls, values: np.ndarray) -> "Interval":
+    def of_draws(cls, values: np.ndarray) -> Interval:
         """The first value is the sample's own, and the others are those of its resamples."""
         value = float(values[0])
         low, high = np.quantile(values[1:], [TAIL, 1 - TAIL]).tolist()
         return cls(value, min(low, value), max(high, value))
 
     @classmethod
-    def of_share(cls, share: float, posts: int) -> "Interval":
+    def of_share(cls, share: float, posts: int) -> Interval:
         """Wilson's interval."""
         prior = Z**2 / max(posts, 1)
         centre = (share + prior / 2) / (1 + prior)
         margin = (max(share * (1 - share), 0) * prior + prior**2 / 4) ** 0.5 / (1 + prior)
         return cls(share, centre - margin, centre + margin)
 
-    def minus(self, other: "Interval") -> "Interval":
+    def minus(self, other: Interval) -> Interval:
         """The difference from a value of another sample."""
         value = self.value - other.value
         below = hypot(self.value - self.low, other.high - other.value)
         above = hypot(self.high - self.value, other.value - other.low)
         return Interval(value, value - below, value + above)
 
-    def negated(self) -> "Interval":
+    def negated(self) -> Interval:
         return Interval(-self.value, -self.high, -self.low)
 
-    def with_tail(self, tail: float) -> "Interval":
+    def with_tail(self, tail: float) -> Interval:
         """Widened until the truth lies beyond either end with only this chance."""
         factor = NormalDist().inv_cdf(1 - tail) / Z
         below = factor * (self.value - self.low)
         above = factor * (self.high - self.value)
         return Interval(self.value, self.value - below, self.value + above)
 
-    def clipped(self, least: float, most: float) -> "Interval":
+    def clipped(self, least: float, most: float) -> Interval:
         return Interval(self.value, max(self.low, least), min(self.high, most))
 
     def fields(self, name: str) -> dict[str, Any]:

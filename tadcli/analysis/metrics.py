@@ -22,7 +22,7 @@ class Metric(NamedTuple):
     label: str | None = None  # the class of a recall or a precision
 
     @classmethod
-    def parse(cls, text: str) -> "Metric":
+    def parse(cls, text: str) -> Metric:
         name, _, label = text.partition(":")
         name = name.strip().lower().replace("_", "-")
         if name in ("accuracy", "micro-f1", "macro-f1") and not label:

@@ -30,11 +30,11 @@ class Posts:
     def __len__(self) -> int:
         return len(self.hash)
 
-    def take(self, chosen: np.ndarray | slice) -> "Posts":
+    def take(self, chosen: np.ndarray | slice) -> Posts:
         return Posts(*(column[chosen] for column in vars(self).values()))
 
     @classmethod
-    def join(cls, parts: Sequence["Posts"]) -> "Posts":
+    def join(cls, parts: Sequence[Posts]) -> Posts:
         if len(parts) == 1:
             return parts[0]
         columns = zip(*(vars(part).values() for part in parts), strict=True)

@@ -37,7 +37,7 @@ class _Tally(NamedTuple):
     pooled: np.ndarray  # (draws, 3), those of all classes together
 
     @classmethod
-    def of(cls, hits: np.ndarray, counts: Counts, to_pool: Counts | None = None) -> "_Tally":
+    def of(cls, hits: np.ndarray, counts: Counts, to_pool: Counts | None = None) -> _Tally:
         return cls(hits, np.stack(counts, axis=1), np.stack(to_pool or counts, axis=1).sum(axis=2))
 
 
@@ -63,7 +63,7 @@ class Sample:
         weights: np.ndarray | None = None,
         *,
         multi_label: bool = False,
-    ) -> "Sample":
+    ) -> Sample:
         """Weighted posts get a cell each."""
         sizes = np.ones(len(labels))
         if weights is None:
@@ -72,7 +72,7 @@ class Sample:
         possible = classes.count(np.append(labels, predictions)) > 0
         return cls(classes, multi_label, labels, predictions, sizes, weights, possible)
 
-    def with_copies(self, design_effect: float) -> "Sample":
+    def with_copies(self, design_effect: float) -> Sample:
         """The same totals, from so many times fewer independent posts."""
         return replace(self, sizes=self.sizes / design_effect, weights=self.weights * design_effect)
 
@@ -81,11 +81,11 @@ class Sample:
         """The weight of each cell, rounded so that a count of posts stays a whole number."""
         return (self.sizes * self.weights).round(9)
 
-    def allowing(self, classes: np.ndarray) -> "Sample":
+    def allowing(self, classes: np.ndarray) -> Sample:
         """The classes that are true in `classes` may be absent by chance."""
         return replace(self, possible=self.possible | classes)
 
-    def corrected_by(self, populations: Sequence[Population]) -> "Sample":
+    def corrected_by(self, populations: Sequence[Population]) -> Sample:
         predicted = np.any([population.predicted for population in populations], axis=0)
         return replace(self, possible=self.possible | predicted, populations=populations)
 

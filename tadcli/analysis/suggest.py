@@ -123,7 +123,7 @@ def _draw_rows(
     drawn = [posts[place] for place in chosen]
     if predictor:
         drawn = predictor.annotate(drawn)
-    return list(map(_make_row, drawn, weights.tolist()))
+    return list(map(_make_row, drawn, weights.tolist(), strict=True))
 
 
 def _draw_lists(

@@ -155,7 +155,7 @@ def command(
     tally = Tally()
     gc.set_threshold(100_000)  # parsed JSON is many short-lived objects, and holds no cycles
 
-    def generate() -> Iterator[list["Record"]]:
+    def generate() -> Iterator[list[Record]]:
         yield from collect_batches(files or ["-"], layout, rules, request, tally, confirm)
         if stop_at_damage:
             tally.check()
@@ -188,7 +188,7 @@ def _is_among(target: Path, files: Iterable[str]) -> bool:
     return target.exists() and any(target.samefile(file) for file in files if file != "-")
 
 
-def _show_progress(batches: Iterable[list["Record"]]) -> Iterator[list["Record"]]:
+def _show_progress(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
     from tadcli.progress import track
 
     with track("Collecting") as advance:

@@ -21,7 +21,7 @@ from tadcli.records.table import csv_chunks
 if TYPE_CHECKING:
     from rich.console import Console
 
-Draw = Callable[["Console", list[Record]], None]
+type Draw = Callable[[Console, list[Record]], None]
 Write = Callable[[bytes], object]
 
 

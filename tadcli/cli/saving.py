@@ -96,7 +96,7 @@ def _summarise(model: Model) -> Record:
     return facts
 
 
-def _draw_summary(console: "Console", summaries: list[Record]) -> None:
+def _draw_summary(console: Console, summaries: list[Record]) -> None:
     from tadcli.cli.draw.tables import draw_table
 
     draw_table(console, [">", ""], list(summaries[0].items()))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#]")
 
 
-def write_card(model: Model, export: "Export", usage: str) -> str:
+def write_card(model: Model, export: Export, usage: str) -> str:
     library = "library_name: transformers\n" if export.to == "transformers" else ""
     sections = [
         f"---\n{library}pipeline_tag: text-classification\ntags:\n- tadcli\n---",
@@ -50,7 +50,7 @@ def _facts(model: Model) -> dict[str, str]:
     return facts
 
 
-def _describe_answers(model: Model, export: "Export") -> str:
+def _describe_answers(model: Model, export: Export) -> str:
     limit = model.members[0].card.tokenizer.max_tokens
     sentences = [f"Give it raw posts. It reads {limit} tokens of each."]
     if model.card.calibration.threshold is None:
@@ -75,7 +75,7 @@ def _describe_answers(model: Model, export: "Export") -> str:
     return "\n".join(sentences)
 
 
-def _describe_lists(model: Model, export: "Export") -> str:
+def _describe_lists(model: Model, export: Export) -> str:
     if export.to == "onnx":
         return (
             "A post may have any number of the classes. `prediction` holds a 0 or a 1 for each "

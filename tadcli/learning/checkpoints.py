@@ -18,16 +18,16 @@ class Checkpoints:
     every_seconds: float = 30  # shorter work is quicker redone than written down
     _last_saved: float = field(default_factory=time.monotonic)
 
-    def load(self, checksum: int) -> "list[Tensor] | None":
+    def load(self, checksum: int) -> list[Tensor] | None:
         """`checksum` covers the code, data and settings, so only the very same stage resumes."""
         import torch
 
         try:
             return torch.load(self._path(checksum), map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, UnpicklingError):  # missing or damaged
+        except OSError, RuntimeError, EOFError, UnpicklingError:  # missing or damaged
             return None
 
-    def save(self, checksum: int, tensors: "list[Tensor]") -> None:
+    def save(self, checksum: int, tensors: list[Tensor]) -> None:
         import torch
 
         if time.monotonic() - self._last_saved >= self.every_seconds:

@@ -54,7 +54,8 @@ def _knows_the_script(member: Member, texts: Sequence[str]) -> bool:
     unknown = member.tokenizer([_UNKNOWN_CHARACTER]).ids
     unknown = unknown[~np.isin(unknown, special)][-1:]
     too_fine = len(ids) > MAX_TOKENS_PER_WORD * len(plain)
-    return not too_fine and np.isin(ids, unknown).sum() <= MAX_UNKNOWN * len(ids)
+    unknown_tokens = int(np.isin(ids, unknown).sum())
+    return not too_fine and unknown_tokens <= MAX_UNKNOWN * len(ids)
 
 
 def _sample_words(texts: Sequence[str]) -> list[list[str]]:

@@ -39,7 +39,7 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def run_method(name: str, run: "Run") -> "Model":
+def run_method(name: str, run: Run) -> Model:
     """The method's module is imported only now, since it brings in torch."""
     module = importlib.import_module(f"{__package__}.{find_method(name).module}")
     return getattr(module, name)(run)

@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from tadcli.errors import TadError
 from tadcli.models.device import processes
@@ -10,14 +10,12 @@ from tadcli.models.device import processes
 if TYPE_CHECKING:
     import torch
 
-T = TypeVar("T")
-
 
 def rank() -> int:
     return int(os.environ["RANK"]) if processes() > 1 else 0
 
 
-def connect(device: "torch.device") -> None:
+def connect(device: torch.device) -> None:
     import torch
     import torch.distributed as distributed
 
@@ -32,7 +30,7 @@ def connect(device: "torch.device") -> None:
         atexit.register(distributed.destroy_process_group)
 
 
-def average_gradients(module: "torch.nn.Module") -> "torch.nn.Module":
+def average_gradients(module: torch.nn.Module) -> torch.nn.Module:
     """The module to call in training, so that its gradients are averaged over the processes."""
     from torch.nn.parallel import DistributedDataParallel
 
@@ -41,7 +39,7 @@ def average_gradients(module: "torch.nn.Module") -> "torch.nn.Module":
     return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """The first process's value, so that all take the same turn."""
     import torch.distributed as distributed
 

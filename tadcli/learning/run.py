@@ -52,5 +52,5 @@ class Run:
         """The newer posts that may be pseudo-labelled."""
         return check_given_labels(self.corpus.newer, self.task)
 
-    def without_newer_posts(self) -> "Run":
+    def without_newer_posts(self) -> Run:
         return replace(self, corpus=replace(self.corpus, newer=[]))

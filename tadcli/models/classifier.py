@@ -26,10 +26,10 @@ class Inputs:
     states: Tensor | None = None  # see Encoder.frozen_states
 
     @classmethod
-    def of(cls, member: Member, texts: list[str]) -> "Inputs":
+    def of(cls, member: Member, texts: list[str]) -> Inputs:
         return cls(member.tokenizer(texts), member.topics.bags(texts) if member.topics else None)
 
-    def take(self, posts: np.ndarray) -> "Inputs":
+    def take(self, posts: np.ndarray) -> Inputs:
         bags = None if self.bags is None else self.bags[posts]
         return replace(self, tokens=self.tokens.take(posts), bags=bags)
 

@@ -44,7 +44,7 @@ def is_cpu(name: str) -> bool:
     return version("torch").endswith("+cpu") or choose_device(name).type == "cpu"
 
 
-def choose_device(name: str) -> "torch.device":
+def choose_device(name: str) -> torch.device:
     import torch
 
     if name == "auto":
@@ -98,7 +98,7 @@ def _gpu_problem(name: str) -> str | None:
     return None
 
 
-def mixed_precision(device: "torch.device") -> "torch.autocast":
+def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it. Emulated, it is several times slower than float32."""
     import torch
 

@@ -57,7 +57,7 @@ class Member:
         return files
 
     @classmethod
-    def from_files(cls, card: MemberCard, files: Files) -> "Member":
+    def from_files(cls, card: MemberCard, files: Files) -> Member:
         topic_files = within("vae", files)
         return cls(
             card,

@@ -61,7 +61,7 @@ class Model:
         return self.card.members[0].encoder
 
     @cached_property
-    def supervised(self) -> "Model":
+    def supervised(self) -> Model:
         """The model that this one was self-trained from, or else this one."""
         if not self.supervised_files:
             return self
@@ -71,7 +71,7 @@ class Model:
         whole = replace(member, weights=shared | member.weights)
         return replace(model, members=[whole, *model.members[1:]])
 
-    def with_supervised(self, supervised: "Model") -> "Model":
+    def with_supervised(self, supervised: Model) -> Model:
         """The model with that one inside it, less the frozen layers, which the two share."""
         mine, member = self.members[0].weights, supervised.members[0]
         own_weights = {
@@ -84,10 +84,10 @@ class Model:
         files[store.INDEX] = msgspec.json.encode(supervised.card)
         return replace(self, supervised_files=files)
 
-    def with_card(self, **changes: Any) -> "Model":
+    def with_card(self, **changes: Any) -> Model:
         return replace(self, card=msgspec.structs.replace(self.card, **changes))
 
-    def with_label_map(self, label_map: LabelMap) -> "Model":
+    def with_label_map(self, label_map: LabelMap) -> Model:
         """The model with its classes renamed."""
         labels = rename(self.labels, label_map)
         point = self.card.operating_point
@@ -98,7 +98,7 @@ class Model:
             return renamed.with_supervised(self.supervised.with_card(labels=labels))
         return renamed
 
-    def with_operating_point(self, point: OperatingPoint) -> "Model":
+    def with_operating_point(self, point: OperatingPoint) -> Model:
         """It gives other answers, and so gets another name."""
         checksum = zlib.crc32(msgspec.json.encode([self.card.name, point]))
         name = f"threshold-{checksum >> 8:06x}"
@@ -184,7 +184,7 @@ class Model:
         return files | nested("supervised", self.supervised_files)
 
     @classmethod
-    def from_files(cls, files: Files) -> "Model":
+    def from_files(cls, files: Files) -> Model:
         card = msgspec.json.decode(files[store.INDEX], type=Card)
         members = []
         for number, member_card in enumerate(card.members):
@@ -204,7 +204,7 @@ class Model:
             raise TadError(f"{error.filename or folder}: {error.strerror}.") from error
 
     @classmethod
-    def load(cls, folder: str | Path, label_map: LabelMap | None = None) -> "Model":
+    def load(cls, folder: str | Path, label_map: LabelMap | None = None) -> Model:
         """A tadcli folder, or a Hugging Face sequence classifier by folder or name."""
         if Path(folder).is_file():
             raise TadError(
@@ -215,7 +215,7 @@ class Model:
         return model.with_label_map(label_map) if label_map else model
 
     @classmethod
-    def _import(cls, name: str) -> "Model":
+    def _import(cls, name: str) -> Model:
         from tadcli.models import hub
 
         member, config = hub.load_classifier(name)
@@ -237,7 +237,7 @@ class Model:
         return cls(card, [member], Seen(incomplete=True), folder=name)
 
     @classmethod
-    def _read(cls, folder: str | Path) -> "Model":
+    def _read(cls, folder: str | Path) -> Model:
         index, files = store.read_folder(folder)
         if index.kind != cls.KIND:
             raise TadError(f"{folder} holds a {index.kind}, not a classifier. Pass it as `vae=`.")

@@ -32,7 +32,7 @@ class MultiLabelTask(Task):
         """From zero, a short training would be spent on learning that most classes are rare."""
         return self.logits(shares.astype(np.float64))
 
-    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The binary cross-entropy, summed over the classes."""
         from torch.nn.functional import binary_cross_entropy_with_logits
 

@@ -57,7 +57,7 @@ class Predictor:
         exact: bool = False,
         probabilities: bool = False,
         label_map: LabelMap | None = None,
-    ) -> "Predictor":
+    ) -> Predictor:
         model = Model.load(folder, label_map)
         return cls(model, device, exact=exact, probabilities=probabilities)
 

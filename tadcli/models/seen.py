@@ -36,11 +36,11 @@ class Seen:
     @classmethod
     def of(
         cls, texts: Iterable[str] = (), trained: Iterable[str] = (), validated: Iterable[str] = ()
-    ) -> "Seen":
+    ) -> Seen:
         keys = [np.unique(post_keys(part)) for part in (texts, trained, validated)]
         return cls(keys[0], keys[1], keys[2])
 
-    def __or__(self, other: "Seen") -> "Seen":
+    def __or__(self, other: Seen) -> Seen:
         theirs = other._keys()
         merged = {name: np.union1d(keys, theirs[name]) for name, keys in self._keys().items()}
         return Seen(**merged, incomplete=self.incomplete or other.incomplete)
@@ -84,7 +84,7 @@ class Seen:
         return save(self._keys() | {"incomplete": np.array([self.incomplete])})
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Seen":
+    def from_bytes(cls, content: bytes) -> Seen:
         arrays = load(content)
         if "labels" in arrays:  # format 1
             return cls(hashed_texts=arrays["texts"], hashed_labels=arrays["labels"])

@@ -25,7 +25,7 @@ class Settings:
     device: str = "auto"
 
     @classmethod
-    def of(cls, preset: str | None = None, **chosen: Any) -> "Settings":
+    def of(cls, preset: str | None = None, **chosen: Any) -> Settings:
         """A preset's settings, changed by each choice that is not None."""
         given = {name: value for name, value in chosen.items() if value is not None}
         return replace(PRESETS[preset] if preset else cls(), **given)

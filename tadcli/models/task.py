@@ -39,7 +39,7 @@ class Task:
     labels: list[str]
     multi_label: ClassVar[bool] = False
 
-    def with_labels(self, labels: Iterable[str]) -> "Task":
+    def with_labels(self, labels: Iterable[str]) -> Task:
         """The task with any new classes added at its end, so that the old keep their places."""
         return replace(self, labels=list(class_names([*self.labels, *labels]).values()))
 
@@ -72,7 +72,7 @@ class Task:
         """The logits of classes with these shares, before any training."""
         return np.zeros(len(shares))
 
-    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Eq. 6 for each post: the cross-entropy with its targets, which may be soft."""
         return -(targets * logits.log_softmax(dim=1)).sum(dim=1)
 

@@ -44,17 +44,17 @@ class TopicModel:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.words)
 
-    def bags(self, texts: Sequence[str]) -> "csr_array":
+    def bags(self, texts: Sequence[str]) -> csr_array:
         return presence(self.vocabulary, texts)
 
-    def features(self, bags: "csr_array") -> np.ndarray:
+    def features(self, bags: csr_array) -> np.ndarray:
         """z at inference: the mean of Eq. 3, (posts, topics)."""
         w = self.weights
         scale = np.sqrt(np.maximum(np.diff(bags.indptr), 1))[:, None]
         hidden = np.maximum(bags @ w["embedding"] / scale + w["bias"], 0)
         return hidden @ w["mean.weight"].T + w["mean.bias"]
 
-    def mixtures(self, bags: "csr_array") -> np.ndarray:
+    def mixtures(self, bags: csr_array) -> np.ndarray:
         """Each post's share of each topic. All zero for a post with no known word."""
         return softmax(self.features(bags)) * (np.diff(bags.indptr) > 0)[:, None]
 
@@ -71,7 +71,7 @@ class TopicModel:
         }
 
     @classmethod
-    def from_files(cls, files: store.Files) -> "TopicModel":
+    def from_files(cls, files: store.Files) -> TopicModel:
         return cls(
             msgspec.json.decode(files["topics.json"], type=TopicCard),
             msgspec.json.decode(files["vocabulary.json"], type=list[str]),
@@ -83,7 +83,7 @@ class TopicModel:
         store.write_folder(folder, self.KIND, self.card, self.files())
 
     @classmethod
-    def load(cls, folder: str | Path) -> "TopicModel":
+    def load(cls, folder: str | Path) -> TopicModel:
         """From its own folder, or from that of a classifier with topic features."""
         index, files = store.read_folder(folder)
         if index.kind != cls.KIND:
@@ -99,7 +99,7 @@ class TopicModel:
             raise store.damaged(folder, str(error)) from None
 
 
-def presence(vocabulary: Vocabulary, texts: Sequence[str]) -> "csr_array":
+def presence(vocabulary: Vocabulary, texts: Sequence[str]) -> csr_array:
     """Bags of words in which a word counts once, so that no chant can rule a topic."""
     bags = vocabulary.count(text[:MAX_CHARACTERS] for text in texts)
     bags.data[:] = 1

@@ -52,7 +52,7 @@ class Indicators(NamedTuple):
     rows: np.ndarray
     classes: np.ndarray
 
-    def shared_with(self, other: "Indicators") -> "Indicators":
+    def shared_with(self, other: Indicators) -> Indicators:
         own_places = self.rows * NO_CLASS + self.classes
         shared = np.isin(own_places, other.rows * NO_CLASS + other.classes, assume_unique=True)
         return Indicators(self.rows[shared], self.classes[shared])

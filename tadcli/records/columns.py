@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 from itertools import chain
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -40,11 +40,8 @@ class Fields(msgspec.Struct, gc=False, kw_only=True):
     _tadcli: msgspec.UnsetType = msgspec.UNSET
 
 
-F = TypeVar("F", bound=Fields)
-
-
 @dataclass(frozen=True)
-class Batch(Generic[F]):
+class Batch[F: Fields]:
     block: Block
     data: bytes  # a line for each post, which ends with "}\n"
     posts: list[F]
@@ -68,7 +65,7 @@ class Batch(Generic[F]):
         return InputError(self.block.file, self.line(index), problem)
 
 
-class Columns(Generic[F]):
+class Columns[F: Fields]:
     """Batches of typed posts from a `Source` or any iterable of records. It is read once."""
 
     def __init__(
@@ -118,7 +115,7 @@ class Columns(Generic[F]):
         else:
             try:
                 batch = Batch(block, block.data, self._decode(block.data))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return None
             self._narrow.learn(batch.posts)
         return batch if len(batch.posts) == len(line_ends) else None
@@ -211,7 +208,7 @@ def plain_times(values: Sequence[Any]) -> np.ndarray | None:
         else:
             stamps = np.array(joined.split(b"Z,")[:-1])
         return stamps.astype("datetime64[us]").view(np.int64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Iterable
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,8 @@ def post_key(text: str) -> int:
 
 def post_keys(texts: Iterable[str]) -> np.ndarray:
     """The key of each text. The patterns run once for a batch, which is faster."""
-    remaining = iter(texts)
     keys = array("Q")
-    while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+    for batch in batched(texts, _TEXTS_AT_ONCE, strict=False):
         joined = _START + _START.join(map(_fold, batch))
         keys.extend(map(xxh3_64_intdigest, _strip(joined).split(_START)[1:]))
     return np.array(keys, np.uint64)

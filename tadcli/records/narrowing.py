@@ -26,7 +26,7 @@ class NarrowDecoder:
             return None
         try:
             return self._decoder.decode_lines(data)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     def learn(self, posts: Sequence[Any]) -> None:

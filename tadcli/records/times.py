@@ -149,7 +149,7 @@ def _parse_common(value: str) -> datetime | None:
         if value[19:26] == " +0000 " and len(value) == 30:  # Wed Oct 10 20:19:24 +0000 2018
             month = _MONTHS[value[4:7].lower()]
             return datetime.fromisoformat(f"{value[26:]}-{month:02}-{value[8:19]}Z")
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         pass
     return None
 

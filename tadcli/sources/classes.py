@@ -41,7 +41,7 @@ def name_classes(
 
 
 def _hold_until_settled(
-    first: list[Record], remaining: Iterator[list[Record]], classes: "_Classes"
+    first: list[Record], remaining: Iterator[list[Record]], classes: _Classes
 ) -> Iterator[list[Record]]:
     """The same batches, which wait on disk until it is known whether labels are lists."""
     held = BlockFile()

@@ -99,7 +99,7 @@ def _parse_encoding(value: str) -> str | None:
     try:
         "".encode(value)  # refuses codecs that are not for text, such as base64
         return codecs.lookup(value).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"{value} is no encoding. Try utf-8, cp1251 or gbk") from None
 
 

@@ -168,8 +168,8 @@ def _search(posts: list[Record], settings: Settings, state: State) -> tuple[Sett
 
 
 def _analyses(
-    trial: "Trial", asked: Collection[str]
-) -> "Iterator[tuple[tuple[str, str, str], Answers]]":
+    trial: Trial, asked: Collection[str]
+) -> Iterator[tuple[tuple[str, str, str], Answers]]:
     """Section 5.2 of the paper."""
     amount, correctness, freshness = (name in asked or "all" in asked for name in ANALYSES)
     if amount:
@@ -191,8 +191,8 @@ def _analyses(
 def _scores(
     scored: list[Record],
     period: Period,
-    seeds: "list[Answers]",
-    baselines: "dict[str, list[Answers]]",
+    seeds: list[Answers],
+    baselines: dict[str, list[Answers]],
     comparisons: int = 1,
 ) -> Row:
     """A run's scores on one slice, and its gain over each baseline on the same posts.
@@ -208,7 +208,7 @@ def _scores(
     if not chosen:
         return {}
 
-    def classes(run: "Answers") -> Labels:
+    def classes(run: Answers) -> Labels:
         return [run[number] or [] for number in chosen]
 
     labels = classes([post["label"] for post in scored])

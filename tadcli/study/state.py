@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,9 +17,6 @@ from tadcli.records.files import atomic_write
 from tadcli.records.record import Record
 
 FORMAT_VERSION = 2
-
-T = TypeVar("T")
-M = TypeVar("M", Model, TopicModel)
 
 
 class Identity(msgspec.Struct):
@@ -61,7 +58,7 @@ class State:
     def has(self, name: str) -> bool:
         return (self.folder / f"{name}.json").exists()
 
-    def value(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
+    def value[T](self, name: str, kind: type[T], make: Callable[[], T]) -> T:
         path = self.folder / f"{name}.json"
         if not path.exists():
             if self.read_only:
@@ -78,7 +75,7 @@ class State:
         except msgspec.DecodeError as error:
             raise TadError(f"{path} is damaged ({error}). Delete it to have it redone.") from None
 
-    def model(self, name: str, kind: type[M], make: Callable[[], M]) -> M:
+    def model[M: (Model, TopicModel)](self, name: str, kind: type[M], make: Callable[[], M]) -> M:
         folder = self.folder / name
         if (folder / INDEX).exists():
             return kind.load(folder)

@@ -16,11 +16,11 @@ class Tokens:
     offsets: np.ndarray
 
     @classmethod
-    def packed(cls, ids: np.ndarray, lengths: np.ndarray | Sequence[int]) -> "Tokens":
+    def packed(cls, ids: np.ndarray, lengths: np.ndarray | Sequence[int]) -> Tokens:
         return cls(ids, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
 
     @classmethod
-    def of(cls, posts: Sequence[Sequence[int]]) -> "Tokens":
+    def of(cls, posts: Sequence[Sequence[int]]) -> Tokens:
         ids = np.fromiter(chain.from_iterable(posts), np.int32)
         return cls.packed(ids, [len(post) for post in posts])
 
@@ -44,13 +44,13 @@ class Tokens:
         """The place of each token in its post."""
         return np.arange(len(self.ids)) - np.repeat(self.offsets[:-1], self.lengths)
 
-    def take(self, posts: np.ndarray) -> "Tokens":
+    def take(self, posts: np.ndarray) -> Tokens:
         starts = self.offsets[posts]
         lengths = self.offsets[posts + 1] - starts
         shift = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         return Tokens.packed(self.ids[np.arange(len(shift)) + shift], lengths)
 
-    def numbered(self) -> "Tokens":
+    def numbered(self) -> Tokens:
         """The same posts, with each token's own number as its id."""
         return Tokens(np.arange(len(self.ids)), self.offsets)
 
@@ -59,7 +59,7 @@ class Tokens:
         order = np.argsort(self.lengths, kind="stable")
         return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def keep(self, mask: np.ndarray) -> "Tokens":
+    def keep(self, mask: np.ndarray) -> Tokens:
         """Only the tokens where `mask` holds. Posts stay, even if they become empty."""
         return Tokens(self.ids[mask], np.concatenate([[0], np.cumsum(mask)])[self.offsets])
 

@@ -39,13 +39,13 @@ class Vocabulary:
     def words(self) -> list[str]:
         return list(self.index)
 
-    def count(self, texts: Iterable[str]) -> "csr_array":
+    def count(self, texts: Iterable[str]) -> csr_array:
         """Bags of words, (posts, words)."""
         tokens = self.encode(texts)
         return bags(tokens, len(self))
 
     def common(
-        self, counts: "csr_array", min_posts: int, limit: int | None
+        self, counts: csr_array, min_posts: int, limit: int | None
     ) -> tuple[list[str], np.ndarray]:
         """The words in at least `min_posts` of these bags, commonest first, and their numbers."""
         known = self.words
@@ -55,7 +55,7 @@ class Vocabulary:
         return [known[i] for i in chosen], chosen
 
 
-def bags(tokens: Tokens, width: int) -> "csr_array":
+def bags(tokens: Tokens, width: int) -> csr_array:
     """How often each id occurs in each post, (posts, width)."""
     from scipy.sparse import csr_array
 

@@ -72,7 +72,7 @@ def test_scores_agree_with_scikit_learn(pairs):
     assert {name: rows[0][name] for name in expected} == pytest.approx(expected)
     assert score_run(labels, predictions) == pytest.approx(expected)
     ours = [[row[f] for row in of("class", rows)] for f in ("precision", "recall", "f1", "n")]
-    theirs = np.array(reference.precision_recall_fscore_support(*both, zero_division=np.nan))
+    theirs = np.array(reference.precision_recall_fscore_support(*both, average=None, zero_division=np.nan))
     theirs[2, theirs[3] == 0] = np.nan  # a class without posts has no F1
     assert np.allclose(np.array(ours, float), theirs, equal_nan=True)
     constant = binarizer.transform([rows[0]["majority_classes"]] * len(pairs))
@@ -236,7 +236,7 @@ def test_an_operating_point_moves_one_class_alone(model):
     wary = tadcli.threshold(model=model, label="threat", recall=0.95, labels=noisy)
     texts = [post["text"] for post in posts]
     before, after = (list(map(set, own.predict(texts))) for own in (model, wary))
-    assert set.union(*map(set.symmetric_difference, before, after)) == {"threat"}
+    assert set.union(*map(set.symmetric_difference, before, after, strict=True)) == {"threat"}
     found = [
         "threat" in own for own, row in zip(after, noisy, strict=True) if "threat" in row["label"]
     ]

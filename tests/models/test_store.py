@@ -113,7 +113,7 @@ def test_a_save_that_stops_at_any_step_leaves_a_whole_model(
         try:
             bert_model.save(tmp_path)
             expected = bert_model
-        except (Killed, TadError):
+        except Killed, TadError:
             expected = linear_model
     assert (expected is bert_model) == (step > len(bert_model.files()) + 1)
     assert Model.load(tmp_path).card.name == expected.card.name

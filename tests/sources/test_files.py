@@ -6,6 +6,7 @@ import lzma
 import random
 import tarfile
 import zipfile
+from compression import zstd
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -14,7 +15,6 @@ from shell import jsonl, parse, sh
 
 from tadcli.errors import TadError
 from tadcli.sources.collect import collect
-from tadcli.sources.formats.streams import zstd
 from tadcli.sources.post import Tally
 from tadcli.sources.rules import Rules
 

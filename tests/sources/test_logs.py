@@ -120,7 +120,7 @@ def test_a_log_alone_gives_a_sheet_a_score_and_shares(tmp_path):
     labelled = [row | {"label": truth[place]} for row, place in zip(sheet, places, strict=True)]
 
     score = tadcli.eval(log, labels=labelled)[0]
-    accuracy = sum(map(str.__eq__, truth, answers)) / 2000
+    accuracy = sum(map(str.__eq__, truth, answers, strict=True)) / 2000
     assert score["accuracy_low"] < accuracy < score["accuracy_high"]
     (toxic,) = [row for row in tadcli.shares(log, labels=labelled) if row["label"] == "toxic"]
     assert toxic["share_low"] < truth.count("toxic") / 2000 < toxic["share_high"]

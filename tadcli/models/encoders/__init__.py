@@ -10,5 +10,5 @@ BUILT_IN = ("linear", "lstm")  # named by the user; they learn their own vocabul
 PRETRAINED = ("bert", "transformer", "sequence_classifier")  # chosen by a model's configuration
 
 
-def encoder_class(architecture: str) -> "type[Encoder]":
+def encoder_class(architecture: str) -> type[Encoder]:
     return importlib.import_module(f"{__name__}.{architecture}").ENCODER

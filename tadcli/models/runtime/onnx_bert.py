@@ -25,9 +25,7 @@ def cores() -> int:
     chosen = os.environ.get("OMP_NUM_THREADS", "")
     if chosen.isdigit():
         return max(1, int(chosen))
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class OnnxBert:

@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from itertools import chain
@@ -19,7 +20,7 @@ from tadcli.records.lines import BLOCK_BYTES
 from tadcli.sources.formats import archives, documents, fasttext, x_archive
 from tadcli.sources.formats.delimited import read_delimited
 from tadcli.sources.formats.parquet import read_parquet
-from tadcli.sources.formats.streams import as_utf8, decompress, on_disk, zstd
+from tadcli.sources.formats.streams import as_utf8, decompress, on_disk
 from tadcli.sources.formats.tables import read_table
 from tadcli.sources.formats.workbooks import is_workbook, read_workbook
 from tadcli.sources.labelling import doccano

@@ -6,9 +6,9 @@ import gzip
 import lzma
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import ExitStack
 from io import BufferedReader
 from itertools import chain
@@ -17,11 +17,6 @@ from typing import Any, cast
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.lines import read_chunks, whole_lines
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_BLANK_BYTES = 4 * 2**20
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from statistics import mode
-from typing import Any, TypeVar
+from typing import Any
 
 from tadcli.errors import InputError
 from tadcli.progress import log
@@ -23,10 +23,8 @@ _BATCH_ROWS = 2048
 _BATCH_SIZE = 2 * 2**20  # characters of text, or cells of a workbook
 _VALUE = re.compile(r".{40,}|[\d\s.,:/+'ETZ-]+|.*\d\d:\d\d.*|.*[@/!?].*|(?:\S+\s+){4,}\S*", re.S)
 
-T = TypeVar("T")
 
-
-def take(rows: Iterator[T], count: int, size_of: Callable[[T], int]) -> list[T]:
+def take[T](rows: Iterator[T], count: int, size_of: Callable[[T], int]) -> list[T]:
     """The next `count` rows, or fewer if they are huge, but at least two."""
     taken = []
     size = 0

@@ -65,7 +65,7 @@ def _read_notes(files: Members) -> Notes:
                     note = item.get("noteTweet", item)
                     key = note.get("tweetId") or int(parse_time(note["createdAt"]).timestamp())
                     notes[key].append((note.get("core") or note["noteTweetResults"])["text"])
-                except (AttributeError, KeyError, TypeError, ValueError):
+                except AttributeError, KeyError, TypeError, ValueError:
                     raise TadError(
                         f"{name}, line {line}: not a long post as X writes it."
                     ) from None

@@ -196,7 +196,7 @@ class Fetch:
         try:
             page = feed(cursor, size)
             items = list(enumerate(page.items, 1))
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             raise TadError(f"{name} sent a reply of an unknown shape. Check `base_url=`.") from None
         posts = [self._hide(post) for batch in reader.read([items]) for post in batch]
         return journal.append(str(page.cursor) if page.cursor else None, posts)

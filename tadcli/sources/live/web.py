@@ -38,7 +38,7 @@ class Refused(TadError):
         super().__init__(f"{message} {advice}".strip())
         self.message, self.status, self.body = message, status, body
 
-    def advise(self, advice: str) -> "Refused":
+    def advise(self, advice: str) -> Refused:
         return Refused(self.message, self.status, self.body, advice)
 
 
@@ -143,7 +143,7 @@ def _open_client(base_url: str) -> Any:
         raise TadError(
             'The environment names a SOCKS proxy. To use it, run: pip install "httpx[socks]"'
         ) from None
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         raise TadError(
             "ALL_PROXY, HTTPS_PROXY, HTTP_PROXY or NO_PROXY holds an address that cannot be used. "
             "A proxy's address starts with http://, https:// or socks5://."

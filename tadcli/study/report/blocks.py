@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 from tadcli.analysis.intervals import Interval
 from tadcli.analysis.periods import period_order
 
 Tone = Literal["", "good", "bad", "caution", "muted", "strong"]
 Span = tuple[float, float]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Strip:
     hollow: bool = False
 
     @classmethod
-    def on(cls, axis: Span, point: float, span: Span | None, hollow: bool = False) -> "Strip":
+    def on(cls, axis: Span, point: float, span: Span | None, hollow: bool = False) -> Strip:
         low, high = axis
         length = high - low or 1
 
@@ -77,7 +76,7 @@ class Point:
     hollow: bool = False
 
     @classmethod
-    def of(cls, interval: Interval) -> "Point":
+    def of(cls, interval: Interval) -> Point:
         return cls(interval.value, (interval.low, interval.high))
 
 
@@ -229,7 +228,7 @@ def in_order(slices: Iterable[str]) -> list[str]:
     return sorted(set(slices), key=period_order)
 
 
-def spaced(items: Sequence[T], most: int) -> list[T]:
+def spaced[T](items: Sequence[T], most: int) -> list[T]:
     """At most so many, evenly spread, with the first and the last among them."""
     if len(items) <= most:
         return list(items)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -17,9 +17,6 @@ from tadcli.records.jsonl import Source
 from tadcli.records.record import Row
 
 IN_USE = "the models in use"
-R = TypeVar("R", bound=Result)
-K = TypeVar("K")
-ByModel = TypeVar("ByModel", Score, Share)
 
 
 class Results:
@@ -66,7 +63,7 @@ class Results:
     def __bool__(self) -> bool:
         return any(self._rows.values())
 
-    def __getitem__(self, kind: type[R]) -> list[R]:
+    def __getitem__[R: Result](self, kind: type[R]) -> list[R]:
         return list(self._rows[kind].values())
 
     def name(self, model: str) -> str:
@@ -88,7 +85,7 @@ class Results:
     def histories(self) -> list[History]:
         return [History(name, scores) for name, scores in self.by_history(self[Score]).items()]
 
-    def by_history(self, rows: list[ByModel]) -> dict[str, list[ByModel]]:
+    def by_history[ByModel: (Score, Share)](self, rows: list[ByModel]) -> dict[str, list[ByModel]]:
         """The rows of each model, by its name. Models that followed each other are joined."""
         histories: dict[str, list[ByModel]] = {}
         for folder, own in grouped(rows, lambda row: row.model_folder or row.model).items():
@@ -101,7 +98,7 @@ class Results:
         return histories
 
 
-def _join_successive(rows: list[ByModel]) -> list[ByModel]:
+def _join_successive[ByModel: (Score, Share)](rows: list[ByModel]) -> list[ByModel]:
     """The rows as one history, if no period has more than a few posts of two models."""
     substantial = [row for row in rows if _strength(row) > 0] or rows
     for own in grouped(substantial, lambda row: row.slice).values():
@@ -149,7 +146,7 @@ def _numbered(rows: Iterable[Row]) -> Iterator[tuple[str, int, Row]]:
             yield block.file, line, row
 
 
-def grouped(rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
+def grouped[R: Result, K](rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
     """In the order first met."""
     groups: dict[K, list[R]] = {}
     for row in rows:
