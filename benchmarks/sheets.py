@@ -11,7 +11,6 @@ from benchmarks.predict import trained
 from tadcli.analysis.scores import evaluate
 from tadcli.analysis.shares import estimate_shares
 from tadcli.analysis.suggest import draw_sample, draw_sample_of_lists
-from tadcli.models.predictor import Predictor
 from tadcli.records.keys import post_keys
 from tadcli.records.record import classes_in, label_key, read_label
 
@@ -103,13 +102,16 @@ def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
     return abs(ours - theirs.item())
 
 
-def measure_task(predictor: Predictor, sliced: list[dict], draws: int = DRAWS) -> dict[str, float]:
+def measure_task(bench: Bench, model: str, sliced: str) -> dict[str, float]:
+    name = f"{model}.probabilities.jsonl"
+    later = f"""grep -v '"slice":"t0"' {sliced}"""
+    command = f"{later} | tadcli predict --probabilities --model {model} -o {name}"
+    predicted = [post for post in read(bench.made(name, command)) if post["seen"] != "label"]
     found: dict[str, list[float]] = defaultdict(list)
     for period in PERIODS:
-        posts = predictor.annotate([post for post in sliced if post["slice"] == period])
-        posts = [post for post in posts if post["seen"] != "label"]
-        probabilities = predictor.model.predict_proba([post["text"] for post in posts])
-        measure(posts, probabilities, draws, found)
+        posts = [post for post in predicted if post["slice"] == period]
+        probabilities = np.array([list(post["probabilities"].values()) for post in posts])
+        measure(posts, probabilities, DRAWS, found)
         found["difference from ppi_py"].append(differs_from_ppi_py(posts, probabilities))
     return {name: fmean(values) for name, values in found.items()}
 
@@ -121,15 +123,14 @@ def measure_lists(bench: Bench, task: str = "trecis") -> dict[str, float]:
     model = bench.made(
         f"{task}.sheets", f"tadcli train --encoder linear --save {task}.sheets {sliced}"
     )
-    return measure_task(Predictor.load(model), read(bench.work / sliced))
+    return measure_task(bench, model.name, sliced)
 
 
 def run(bench: Bench) -> None:
     print("trecis:", {name: round(100 * value, 2) for name, value in measure_lists(bench).items()})
     table = {}
     for task in bench.tasks:
-        predictor = Predictor.load(bench.work / trained(bench, task, "train"))
-        table[task] = measure_task(predictor, read(bench.sliced(task)))
+        table[task] = measure_task(bench, trained(bench, task, "train"), bench.sliced(task).name)
     for name in dict.fromkeys(name for row in table.values() for name in row):
         values = {task: row[name] for task, row in table.items() if name in row}
         values["mean"] = fmean(values.values())
