@@ -1,6 +1,8 @@
 PYTHON ?= python$(shell cat .python-version)
 INSTALL = .venv/bin/pip install --quiet --constraint .ci/constraints.txt
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# The tests start tadcli hundreds of times, and should not compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint generated
 
