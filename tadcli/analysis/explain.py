@@ -103,7 +103,7 @@ class _Explainer:
             return None
         opening = int(prefixes[0][0] == prefixes[len(parts)][0] and len(prefixes[0]) > 1)
         ends = opening + np.maximum.accumulate(prefixes.lengths) - prefixes.lengths[0]
-        shares = np.diff(np.append(0, paid.cumsum(0).numpy())[np.minimum(ends, len(paid))])
+        shares = np.diff(np.pad(paid.cumsum(0).numpy(), (1, 0))[np.minimum(ends, len(paid))])
         return (shares / max(shares.sum(), 1e-9)).round(4).tolist()
 
     def _topics(self, text: str) -> list[TopicShare]:

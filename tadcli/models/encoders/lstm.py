@@ -120,7 +120,7 @@ class Lstm(Encoder):
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
         places, real = padded(tokens)
         mirrored = np.where(real, tokens.offsets[1:, None] - 1 - np.arange(real.shape[1]), 0)
-        ids, mask = np.append(tokens.ids, 0), self.on_device(real)[..., None]
+        ids, mask = np.pad(tokens.ids, (0, 1)), self.on_device(real)[..., None]
         pooled = []
         # Two one-way passes keep padding after the post, without the slow packed sequences.
         for lstm, order in ((self.ahead, places), (self.behind, mirrored)):
