@@ -46,7 +46,9 @@ def test_scores_agree_with_scikit_learn(pairs):
     assert score["majority_accuracy"] == pytest.approx(majority)
     ours = [[row[f] for row in of("class", rows)] for f in ("precision", "recall", "f1", "n")]
     theirs = np.array(
-        reference.precision_recall_fscore_support(labels, predictions, average=None, zero_division=np.nan)
+        reference.precision_recall_fscore_support(
+            labels, predictions, average=None, zero_division=np.nan
+        )
     )
     theirs[2, theirs[3] == 0] = np.nan  # a class without posts has no F1
     assert np.allclose(np.array(ours, float), theirs, equal_nan=True)

@@ -72,7 +72,9 @@ def test_scores_agree_with_scikit_learn(pairs):
     assert {name: rows[0][name] for name in expected} == pytest.approx(expected)
     assert score_run(labels, predictions) == pytest.approx(expected)
     ours = [[row[f] for row in of("class", rows)] for f in ("precision", "recall", "f1", "n")]
-    theirs = np.array(reference.precision_recall_fscore_support(*both, average=None, zero_division=np.nan))
+    theirs = np.array(
+        reference.precision_recall_fscore_support(*both, average=None, zero_division=np.nan)
+    )
     theirs[2, theirs[3] == 0] = np.nan  # a class without posts has no F1
     assert np.allclose(np.array(ours, float), theirs, equal_nan=True)
     constant = binarizer.transform([rows[0]["majority_classes"]] * len(pairs))
