@@ -211,7 +211,7 @@ def _end_of_labels(times: np.ndarray, labelled: np.ndarray) -> int | None:
         return None
     end = int(np.searchsorted(times, times[places[-1]], "right"))
     tail = len(times) - end
-    longest_gap = np.diff(places).max(initial=1) - 1
+    longest_gap = int(np.diff(places).max(initial=1)) - 1
     stands_out = tail > min(longest_gap, len(times) // 10)
     large_enough = tail >= min(len(times) / 100, 100)
     return end if stands_out and large_enough else None

@@ -80,7 +80,7 @@ class Transformer(Encoder):
         lengths = tokens.lengths
         groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
         vectors = torch.cat([self._encode(tokens.take(posts)) for posts in groups])
-        return vectors[np.argsort(np.concatenate(groups))]
+        return vectors[self.on_device(np.argsort(np.concatenate(groups)))]
 
     def attention(self, tokens: Tokens) -> Tensor | None:
         maps = getattr(self._run(tokens, output_attentions=True)[0], "attentions", None)
