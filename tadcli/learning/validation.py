@@ -36,7 +36,8 @@ def calibrate(members: Sequence[Member], run: Run) -> Calibrated:
     uncalibrated = _uncalibrated_logits(members, val.texts, run, recheck_margin)
     scaling = _choose_scaling(uncalibrated, val, run)
     logits = scaling.apply(uncalibrated)
-    if texts := _sample_for_thresholds(run):
+    texts = _sample_for_thresholds(run)
+    if val and texts:  # without validation posts, the parent's thresholds stay
         offsets = _choose_offsets(run, scaling.apply(_uncalibrated_logits(members, texts, run)))
     else:
         offsets = _choose_offsets(run, logits)
