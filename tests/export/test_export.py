@@ -152,6 +152,7 @@ def test_a_multi_label_classifier_comes_in_is_adapted_and_goes_out(listed, tmp_p
 
     model = tadcli.adapt(listed[::10], model=folder, epochs=1)
     result = tadcli.export(model, listed[::4], to="transformers", output=tmp_path / "out")
+    assert result.distilled == []
     assert not result.lost and result.largest_difference < 2e-3
     assert tadcli.load(tmp_path / "out").card.multi_label
 
