@@ -46,18 +46,23 @@ def auto(run: Run) -> Model:
 
 def _distil(supervised: Model, run: Run) -> list[Member]:
     """The encoder learns the teacher's probabilities, and the linear model its answers."""
-    soft = hard = run.gold
-    if run.newer:
-        teachers = [make(run, supervised) for make in TEACHERS]
-        teacher = ensemble_teacher(list(filter(None, teachers)), run.task)
-        taught = Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
-        soft = _replay_gold(run) + taught
-        hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
+    taught = _teach(supervised, run) if run.newer else None
+    soft = _replay_gold(run) + taught if taught else run.gold
     start = resize(supervised.members[0], run.settings, soft.texts, run.task)
     encoder = fit(start, soft, STUDENT, run)
     if run.task.multi_label:  # a linear member would pull rare classes below their thresholds
         return [encoder]
+    hard = run.gold
+    if taught:
+        hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
     return _add_linear_member(encoder, hard, supervised, run)
+
+
+def _teach(supervised: Model, run: Run) -> Examples:
+    """The newer posts, with the teachers' probabilities as their targets."""
+    teachers = [make(run, supervised) for make in TEACHERS]
+    teacher = ensemble_teacher(list(filter(None, teachers)), run.task)
+    return Examples.taught(run.newer, weigh_given_labels(teacher, run.task))
 
 
 def _add_linear_member(

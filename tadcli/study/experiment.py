@@ -22,7 +22,7 @@ from tadcli.records.splits import split_of
 from tadcli.study import ANALYSES, RUNS
 from tadcli.study.format_1 import split_as_before
 from tadcli.study.labels import check_kind, with_plain_labels
-from tadcli.study.state import State, checksum
+from tadcli.study.state import State, checksum, seed_folder
 
 if TYPE_CHECKING:
     from tadcli.study.trial import Answers, Trial
@@ -104,7 +104,7 @@ def study(
 
 def _default_methods(kept: State, seed: int) -> list[str]:
     if kept.read_only:
-        return [name for name in RUNS if kept.has(f"seed-{seed}/{name}")]
+        return [name for name in RUNS if kept.has(f"{seed_folder(seed)}/{name}")]
     if has_gensim():
         return list(RUNS)
     log.warning(f"The LSTM baseline is left out. {NO_GENSIM}")

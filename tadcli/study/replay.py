@@ -16,7 +16,7 @@ from tadcli.models.task import Answer
 from tadcli.progress import log, warnings_only
 from tadcli.records.record import Record, classes_in
 from tadcli.records.splits import Window
-from tadcli.study.state import State
+from tadcli.study.state import State, seed_folder
 
 HISTORY = range(1)
 
@@ -47,6 +47,7 @@ class Replay:
         self, periods: list[list[Record]], steps: Sequence[Step], settings: Settings, state: State
     ) -> None:
         self.periods, self.steps, self.settings, self.state = periods, steps, settings, state
+        self._folder = seed_folder(settings.seed)
         self._checkpoints = Checkpoints(state.folder)
 
     def predictions(self, policy: Policy, step: Step) -> list[Answer]:
@@ -116,11 +117,11 @@ class Replay:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _name(self, policy: Policy, step: Step, what: str) -> str:
-        return f"seed-{self.settings.seed}/{policy.name.replace(' ', '-')}/{step.number}-{what}"
+        return f"{self._folder}/{policy.name.replace(' ', '-')}/{step.number}-{what}"
 
     def _kept(self, name: str, make: Callable[[], Model]) -> Model:
         return replace(self.state.model(name, Model, make), device=self.settings.device)
 
     @cached_property
     def _base(self) -> Model:
-        return self._kept(f"seed-{self.settings.seed}/base", lambda: self._train(HISTORY))
+        return self._kept(f"{self._folder}/base", lambda: self._train(HISTORY))

@@ -33,6 +33,10 @@ def checksum(items: list[Record]) -> str:
     return f"{zlib.crc32(msgspec.json.Encoder().encode_lines(items)):08x}"
 
 
+def seed_folder(seed: int) -> str:
+    return f"seed-{seed}"
+
+
 class State:
     """A folder serves one set of posts and settings. One of another recipe is only read."""
 

@@ -24,7 +24,7 @@ from tadcli.progress import log
 from tadcli.records.columns import post_times
 from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import Label, Record, label_key, read_label
-from tadcli.study.state import State
+from tadcli.study.state import State, seed_folder
 
 Answers = list[Answer | None]  # None where the post is not scored
 
@@ -43,7 +43,7 @@ class Trial:
     ) -> None:
         self.records, self.scored, self.settings, self.state = records, scored, settings, state
         self.last = scored[-1]["slice"]
-        self._folder = f"seed-{settings.seed}"
+        self._folder = seed_folder(settings.seed)
         self._checkpoints = Checkpoints(state.folder)
         self._times = post_times(records)
         self._history = gather(records, settings.seed, times=self._times)
