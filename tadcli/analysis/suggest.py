@@ -66,7 +66,7 @@ def suggest(
     for pool in pools:
         rows = _draw_rows([posts[place] for place in pool], list(pool.values()), predictor, n, rng)
         if len(rows) < n:
-            log.info(f"Only {len(rows)} distinct posts can be suggested.")
+            log.info(f"A period has too few distinct posts to draw {n:,}: only {len(rows):,}.")
         sheet += rows
     period = "" if len(pools) == 1 else f", in {len(pools)} periods"
     log.info(

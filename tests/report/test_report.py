@@ -19,7 +19,7 @@ from tadcli.analysis.results import KINDS
 from tadcli.analysis.scores import evaluate
 from tadcli.analysis.shares import estimate_shares
 from tadcli.cli.draw import draw_rows
-from tadcli.cli.draw.tables import draw_records
+from tadcli.cli.draw.tables import draw_records, draw_table
 from tadcli.errors import TadError
 from tadcli.study.report.page import Report
 
@@ -74,6 +74,17 @@ def test_records_are_drawn_as_text():
     draw_records(console, [{"id": 1, "label": None}, {"text": "[red]\x1b[2J"}])
     header, _, _, last = console.file.getvalue().splitlines()
     assert header.split() == ["id", "label", "text"] and last.strip() == "[red]�[2J"
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(1, 20), st.integers(45, 120))
+def test_a_wide_table_is_split_with_its_names_and_figures_whole(periods, width):
+    name, figures = "infrastructure_and_utilities", [f"{n}.5–99.9" for n in range(periods)]
+    console = Console(file=io.StringIO(), width=width)
+    draw_table(console, ["label", *(f">t{n}" for n in range(periods))], [[name, *figures]])
+    lines = console.file.getvalue().splitlines()
+    assert max(map(cell_len, lines)) <= width
+    assert [word for line in lines if name in line for word in line.split()[1:]] == figures
 
 
 def test_any_mix_of_rows_can_be_drawn(rows_with):

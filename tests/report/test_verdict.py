@@ -77,6 +77,7 @@ def test_stored_rows_are_judged_by_their_scores():
 def test_too_few_posts_get_no_verdict():
     rows = evaluate(predicted(9, 1) + predicted(2, 8, "t1"))
     assert claims(rows) == ["There are too few posts to tell how well the model does on t1."]
+    assert "sheet" not in findings(rows)[0].evidence
 
 
 def test_a_useless_model_is_named_first():

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -78,18 +78,42 @@ def _columns(block: Table, console: Console, gap: str, strips: bool) -> list[_Co
     return columns
 
 
-def table(block: Table, console: Console) -> Grid:
-    """If it is too wide, the strips go, and then small print moves to a line of its own."""
+def table(block: Table, console: Console) -> Group:
+    """If it is too wide, the strips go, then small print moves down a line, and then it splits."""
     for gap, strips in product((" ", "\n"), (True, False)):
         columns = _columns(block, console, gap, strips)
-        needed = sum(min(column.width, _LONGEST_UNBROKEN) + 2 for column in columns) - 2
-        fits = needed <= console.width
-        if fits:
+        if _fits(columns, console):
             break
+    drawn: list[RenderableType] = []
+    for part in _split(columns, console):
+        if drawn:
+            drawn.append("")
+        drawn.append(_grid(part, console, header=any(block.header)))
+    return Group(*drawn)
+
+
+def _fits(columns: list[_Column], console: Console) -> bool:
+    needed = sum(min(column.width, _LONGEST_UNBROKEN) + 2 for column in columns) - 2
+    return needed <= console.width
+
+
+def _split(columns: list[_Column], console: Console) -> list[list[_Column]]:
+    """Parts that fit, each of which starts with the first column."""
+    parts = [columns[:2]]
+    for column in columns[2:]:
+        if _fits([*parts[-1], column], console):
+            parts[-1].append(column)
+        else:
+            parts.append([columns[0], column])
+    return parts
+
+
+def _grid(columns: list[_Column], console: Console, *, header: bool) -> Grid:
+    fits = _fits(columns, console)
     grid = Grid(
         box=box.SIMPLE_HEAD,
         show_edge=False,
-        show_header=any(block.header),
+        show_header=header,
         padding=(0, 1, 0, 0),
         pad_edge=False,
         header_style="dim",

@@ -112,7 +112,9 @@ def _unmeasured(subject: str, history: History) -> Iterator[Finding]:
         reason = "There are too few labels to tell"
     claim = f"{reason} how well {subject[0].lower()}{subject[1:]} does"
     claim += "." if newest.slice == "all" else f" on {newest.slice}."
-    evidence = f"This is about {where}. To measure it, label a sheet from `tadcli suggest`."
+    evidence = f"This is about {where}."
+    if history.compared:  # otherwise no sheet could be large enough
+        evidence += " To measure it, label a sheet from `tadcli suggest`."
     if metric.label is not None and newest.metric_n is not None:
         evidence = f"On {where}, the {metric.title} rests on {counted(newest.metric_n, 'post')}."
     yield Finding(claim, evidence)
