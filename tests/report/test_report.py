@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 import shutil
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -21,6 +22,7 @@ from tadcli.analysis.shares import estimate_shares
 from tadcli.cli.draw import draw_rows
 from tadcli.cli.draw.tables import draw_records, draw_table
 from tadcli.errors import TadError
+from tadcli.study.report.blocks import ticks
 from tadcli.study.report.page import Report
 
 HOSTILE = '$\\x$"><img src=x>\x1b[2J[red]</svg></style><script>document.title=1</script>{{7*7}}'
@@ -85,6 +87,14 @@ def test_a_wide_table_is_split_with_its_names_and_figures_whole(periods, width):
     lines = console.file.getvalue().splitlines()
     assert max(map(cell_len, lines)) <= width
     assert [word for line in lines if name in line for word in line.split()[1:]] == figures
+
+
+@settings(derandomize=True)
+@given(st.integers(1, 200), st.integers(2, 20))
+def test_ticks_are_a_fixed_step_apart_and_end_at_the_newest_period(periods, most):
+    shown = ticks(range(periods), most)
+    assert min(periods, most) / 2 <= len(shown) <= most and shown[-1] == periods - 1
+    assert len({later - earlier for earlier, later in pairwise(shown)}) <= 1
 
 
 def test_any_mix_of_rows_can_be_drawn(rows_with):

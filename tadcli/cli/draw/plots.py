@@ -7,7 +7,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from tadcli.cli.draw.tables import plain, strip_text
-from tadcli.study.report.blocks import Heat, Lines, Shifts, Strip, percent, shortened, spaced
+from tadcli.study.report.blocks import Heat, Lines, Shifts, Strip, percent, shortened, spaced, ticks
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "bright_blue", "red", "default")
 _MARKERS = "●■◆▲▼★✚"
@@ -93,7 +93,7 @@ def lines(chart: Lines, width: int) -> Group:
 def _x_labels(columns: dict[str, int], width: int) -> Text:
     longest = min(max(map(len, columns)), _LONGEST_LABEL)
     labels = Text()
-    for name in spaced(list(columns), max(2, width // (longest + 1))):
+    for name in ticks(list(columns), max(2, width // (longest + 1))):
         label = plain(shortened(name, max(_LONGEST_LABEL, width // len(columns) - 1)))
         start = _MARGIN + min(columns[name] - label.cell_len // 2, width - label.cell_len)
         labels += Text(" " * max(1, start - labels.cell_len)) + label

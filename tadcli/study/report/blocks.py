@@ -1,5 +1,6 @@
 """Tables and charts as plain data, so that the page and the terminal show the same things."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -233,6 +234,12 @@ def spaced[T](items: Sequence[T], most: int) -> list[T]:
     if len(items) <= most:
         return list(items)
     return [items[round(i * (len(items) - 1) / (most - 1))] for i in range(most)]
+
+
+def ticks[T](items: Sequence[T], most: int) -> list[T]:
+    """At most so many, a fixed step apart, with the last among them."""
+    step = max(1, math.ceil(len(items) / most))
+    return list(items[(len(items) - 1) % step :: step])
 
 
 def shortened(text: str, most: int) -> str:

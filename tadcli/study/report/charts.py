@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import LineStyleType
 
 from tadcli.progress import log
-from tadcli.study.report.blocks import Chart, Gains, Heat, Lines, Shifts, shortened, spaced
+from tadcli.study.report.blocks import Chart, Gains, Heat, Lines, Shifts, shortened, ticks
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4b3f8f", "#222222")
@@ -133,7 +133,7 @@ def _percent(share: float, place: float) -> str:
 
 
 def _ticks(names: list[str], most: int, label: Label) -> tuple[list[int], list[str]]:
-    places = spaced(range(len(names)), most)
+    places = ticks(range(len(names)), most)
     return places, [label(names[place]) for place in places]
 
 
@@ -186,7 +186,7 @@ def _lines(axes: Axes, chart: Lines, label: Label, printed: bool) -> Size:
             faces = ["white" if point.hollow else colour for _, point in found]
             axes.scatter(xs, ys, dot**2, faces, marker=marker, edgecolors=colour, zorder=3)
         handles.append(Line2D([], [], color=colour, ls=dashes, marker=marker))
-    places, names = _ticks(list(chart.xs), 12, label)
+    places, names = _ticks(list(chart.xs), 12 if printed else 18, label)
     _set_xticks(axes, places, names, slanted=sum(map(len, names)) > (36 if printed else 60))
     axes.set_xlim(-0.4, len(place) - 0.6)
     low, high = axes.get_ylim()
@@ -215,9 +215,9 @@ def _heat(axes: Axes, chart: Heat, label: Label, printed: bool) -> Size:
         for (a, b), (shade, caption) in chart.cells.items():
             ink = "white" if shade > 0.6 else INK
             axes.text(names.index(b), names.index(a), caption, ha="center", va="center", color=ink)
-    places, ticks = _ticks(names, 14, label)
-    _set_xticks(axes, places, ticks, slanted=max(map(len, ticks)) * len(ticks) > 36)
-    axes.set_yticks(places, ticks)
+    places, shown = _ticks(names, 14, label)
+    _set_xticks(axes, places, shown, slanted=max(map(len, shown)) * len(shown) > 36)
+    axes.set_yticks(places, shown)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     if printed:
