@@ -51,7 +51,8 @@ def _shares(predictions: Predictions, group: Group, model: str, seed: list[int])
     fully_labelled = len(group.labelled) == len(posts) and group.labelled.weights is None
     corrected = group.distinct >= FEWEST_POSTS or fully_labelled
     if corrected:
-        (scores,) = group.sample(model).scores(seed)
+        sample = group.sample(model).allowing(predictions.occurs)  # no sample rules a class out
+        (scores,) = sample.scores(seed)
         draws = scores.shares()
     elif not len(answers):
         return

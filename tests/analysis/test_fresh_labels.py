@@ -220,6 +220,17 @@ def test_shares_are_corrected_or_say_that_they_are_not():
     assert not estimate_shares(MAY.posts, labels=filled(MAY.sheet(), 5))[0]["corrected"]
 
 
+@pytest.mark.parametrize("predicted_as", ["a", "new"])
+def test_a_class_that_only_another_month_has_is_not_ruled_out(predicted_as):
+    june = Month(6)
+    for post, gold in zip(june.posts[:900], june.gold, strict=False):
+        gold["label"] = "new"
+        post["prediction"] = gold["prediction"] = predicted_as
+    rows = estimate_shares(MAY.posts + june.posts, labels=MAY.sheet() + june.sheet())
+    (in_may,) = (row for row in rows if (row["slice"], row["label"]) == ("2024-05", "new"))
+    assert in_may["share"] == 0 and 0.02 < in_may["share_high"] < 0.08
+
+
 def test_confusions_are_estimated_for_the_whole_period():
     rows = of("confusion", evaluate(MAY.posts, labels=MAY.sheet(), confusion=True))
     assert sum(row["n"] for row in rows) == pytest.approx(1500, abs=5)

@@ -79,9 +79,10 @@ def test_records_are_drawn_as_text():
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.integers(1, 20), st.integers(45, 120))
+@given(st.integers(1, 20), st.integers(52, 120))
 def test_a_wide_table_is_split_with_its_names_and_figures_whole(periods, width):
-    name, figures = "infrastructure_and_utilities", [f"{n}.5–99.9" for n in range(periods)]
+    name = "rescue_volunteering_or_donation_effort"
+    figures = [f"{n}.5–99.9" for n in range(periods)]
     console = Console(file=io.StringIO(), width=width)
     draw_table(console, ["label", *(f">t{n}" for n in range(periods))], [[name, *figures]])
     lines = console.file.getvalue().splitlines()

@@ -24,6 +24,7 @@ TONES = {
 _BARS = "▁▂▃▄▅▆▇█"
 _STRIP_WIDTH = 16
 _LONGEST_UNBROKEN = 28  # a column with longer entries is prose, and may wrap
+_LONGEST_WORD = 40  # a longer one, such as a link, may be broken
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -64,7 +65,8 @@ class _Column(NamedTuple):
     heading: Text
     right: bool
     texts: list[Text]
-    width: int
+    width: int  # without wrapping
+    least_width: int  # without breaking a word
 
 
 def _columns(block: Table, console: Console, gap: str, strips: bool) -> list[_Column]:
@@ -73,8 +75,11 @@ def _columns(block: Table, console: Console, gap: str, strips: bool) -> list[_Co
         entries = [row[place] for row in block.body]
         if strips or not any(isinstance(entry, Strip) for entry in entries):
             texts = [_entry(entry, gap) for entry in entries]
-            width = max(console.measure(text).maximum for text in [plain(heading), *texts])
-            columns.append(_Column(plain(heading), right, texts, width))
+            sizes = [console.measure(text) for text in [plain(heading), *texts]]
+            width = max(size.maximum for size in sizes)
+            longest_word = min(max(size.minimum for size in sizes), _LONGEST_WORD)
+            least_width = max(min(width, _LONGEST_UNBROKEN), longest_word)
+            columns.append(_Column(plain(heading), right, texts, width, least_width))
     return columns
 
 
@@ -93,7 +98,7 @@ def table(block: Table, console: Console) -> Group:
 
 
 def _fits(columns: list[_Column], console: Console) -> bool:
-    needed = sum(min(column.width, _LONGEST_UNBROKEN) + 2 for column in columns) - 2
+    needed = sum(column.least_width + 2 for column in columns) - 2
     return needed <= console.width
 
 
@@ -123,7 +128,7 @@ def _grid(columns: list[_Column], console: Console, *, header: bool) -> Grid:
         grid.add_column(
             column.heading,
             justify="right" if column.right else "left",
-            no_wrap=fits and column.width <= _LONGEST_UNBROKEN,
+            no_wrap=fits and column.width == column.least_width,
             overflow="fold",
         )
     for row in zip(*(column.texts for column in columns), strict=True):
