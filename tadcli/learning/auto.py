@@ -52,6 +52,8 @@ def _distil(supervised: Model, run: Run) -> list[Member]:
     encoder = fit(start, soft, STUDENT, run)
     if run.task.multi_label:  # a linear member would pull rare classes below their thresholds
         return [encoder]
+    if run.lacks_history:  # it would be far weaker than the encoder
+        return [encoder]
     hard = run.gold
     if taught:
         hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))

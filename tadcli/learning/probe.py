@@ -42,7 +42,7 @@ Encode = Callable[[list[str]], np.ndarray]
 def probe_teacher(run: Run, supervised: Model) -> Teacher | None:
     """None if the gold labels are too few, or miss a class, as they may without the history."""
     gold = run.gold.sample(MAX_POSTS)
-    if len(gold) < MIN_POSTS or not run.gold.targets.any(axis=0).all():
+    if run.lacks_history or len(gold) < MIN_POSTS or not run.gold.targets.any(axis=0).all():
         return None
     features = _fit_features(gold.texts, run, supervised)
     x = features(gold.texts)

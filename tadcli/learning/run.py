@@ -18,6 +18,8 @@ from tadcli.models.task import Task
 from tadcli.models.topic_model import TopicModel
 from tadcli.records.record import class_names
 
+FEW_LABELS = 500
+
 
 @dataclass(frozen=True)
 class Run:
@@ -51,6 +53,11 @@ class Run:
     def newer(self) -> list[NewerPost]:
         """The newer posts that may be pseudo-labelled."""
         return check_given_labels(self.corpus.newer, self.task)
+
+    @property
+    def lacks_history(self) -> bool:
+        """Then the parent knows far more than the gold labels can teach, and no post shows that."""
+        return not self.val and len(self.gold) < FEW_LABELS
 
     def without_newer_posts(self) -> Run:
         return replace(self, corpus=replace(self.corpus, newer=[]))

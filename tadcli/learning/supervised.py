@@ -15,6 +15,7 @@ from tadcli.learning.run import Run
 from tadcli.models.model import Model
 
 UPDATING = Stage("Learning the new labels", epochs=1 / 3, learning_rate=0.5)
+CAREFUL_UPDATING = replace(UPDATING, interpolation=0.5)
 REPLAYED_PER_NEW = 4  # posts that it has learned before, so that it does not forget them
 
 
@@ -35,4 +36,16 @@ def _update(model: Model, run: Run) -> Model:
     replayed = run.gold.take(np.flatnonzero(trained)).sample(REPLAYED_PER_NEW * max(len(new), 1))
     examples = replayed + new
     member = resize(model.members[0], run.settings, run.gold.texts, run.task)
-    return finalise([fit(member, examples, UPDATING, run)], "train", replace(run, parent=model))
+    member = fit(member, examples, _choose_stage(model, run), run)
+    return finalise([member], "train", replace(run, parent=model))
+
+
+def _choose_stage(model: Model, run: Run) -> Stage:
+    """Without validation posts, the model's own labels may be missing too, and it would forget.
+
+    A linear model forgets little, and a new class needs its whole weights to compete with the old.
+    """
+    is_linear = model.members[0].card.architecture == "linear"
+    if run.val or is_linear or model.labels != run.task.labels:
+        return UPDATING
+    return CAREFUL_UPDATING

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from tiny import accuracy
 
-from tadcli.learning import auto, probe
+from tadcli.learning import auto, probe, supervised
 from tadcli.learning.corpus import Corpus, NewerPost, Post, gather
 from tadcli.learning.fresh_labels import fresh_posts
 from tadcli.learning.methods import adapt, newer_post_limit, train
 from tadcli.learning.run import Run
+from tadcli.learning.supervised import supervised_model
 from tadcli.learning.teachers import weigh_given_labels
 from tadcli.models.settings import DEFAULT_ENCODER, Settings
 from tadcli.models.task import Task, softmax
@@ -129,6 +130,34 @@ def test_a_model_is_adapted_without_its_history(
     assert model.seen.marks([newer[-1]["text"]]) == ["text"]
     if encoder == "linear":  # the tiny BERT is no better than chance to begin with
         assert accuracy(model, drifting) >= accuracy(parent, drifting) + 0.1 * bool(labelled)
+
+
+def test_a_sheet_alone_makes_no_probe_and_no_linear_member(drifting, quick, bert_model):
+    sheets = [[{"text": p["text"], "label": p["label"]} for p in drifting[:n]] for n in (100, 700)]
+    posts = [{"text": post["text"]} for post in drifting[-40:]]
+    for sheet, members in zip(sheets, (1, 2), strict=True):
+        model = adapt(posts, settings=quick, model=bert_model, labels=sheet)
+        assert len(model.members) == members
+        fresh = [Post(row["text"], row["label"]) for row in sheet]
+        run = Run(Corpus([], [], fresh), quick, bert_model)
+        assert (probe.probe_teacher(run, bert_model) is None) == (members == 1)
+
+
+@pytest.mark.parametrize(("new_class", "share"), [(False, 0.5), (True, 1)])
+def test_without_validation_an_update_goes_half_the_way_unless_a_class_is_new(
+    new_class, share, quick, bert_model, monkeypatch
+):
+    classes = [*bert_model.labels, "spam"] if new_class else bert_model.labels
+    fresh = [Post(f"the bus {name} {n}", name) for name in classes for n in range(10)]
+    run = Run(Corpus([], [], fresh), quick, bert_model)
+
+    def step():
+        before, after = (m.members[0].weights for m in (bert_model, supervised_model(run)))
+        return after["head.bias"][:2] - before["head.bias"][:2]
+
+    taken = step()
+    monkeypatch.setattr(supervised, "CAREFUL_UPDATING", supervised.UPDATING)
+    assert taken.all() and taken == pytest.approx(share * step(), rel=0.01)
 
 
 @pytest.mark.parametrize("dated", [True, False])
