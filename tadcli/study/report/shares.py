@@ -92,7 +92,8 @@ def _table(rows: list[Share], suffix: str) -> Table:
     periods = _comparable(rows) or grouped(rows, lambda row: row.slice)
     names = spaced(list(periods), MOST_COLUMNS)
     body: list[list[Entry]] = []
-    for label, own in by_class([row for own in periods.values() for row in own]).items():
+    compared = [row for row in rows if row.slice in periods]
+    for label, own in by_class(compared).items():
         by_period = {row.slice: row for row in own}
         last = by_period.get(names[-1])
         predicted = percent(last.predicted_share) if last and last.corrected else ""
