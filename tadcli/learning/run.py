@@ -57,7 +57,7 @@ class Run:
     @property
     def lacks_history(self) -> bool:
         """Then the parent knows far more than the gold labels can teach, and no post shows that."""
-        return not self.val and len(self.gold) < FEW_LABELS
+        return self.parent is not None and not self.val and len(self.gold) < FEW_LABELS
 
     def without_newer_posts(self) -> Run:
         return replace(self, corpus=replace(self.corpus, newer=[]))
