@@ -46,17 +46,18 @@ def auto(run: Run) -> Model:
 
 def _distil(supervised: Model, run: Run) -> list[Member]:
     """The encoder learns the teacher's probabilities, and the linear model its answers."""
-    taught = _teach(supervised, run) if run.newer else None
-    soft = _replay_gold(run) + taught if taught else run.gold
+    soft = hard = run.gold
+    if run.newer:
+        taught = _teach(supervised, run)
+        answers = supervised.decide(run.task.logits(taught.targets))
+        soft = _replay_gold(run) + taught
+        hard = run.gold + Examples.of(taught.texts, answers)
     start = resize(supervised.members[0], run.settings, soft.texts, run.task)
     encoder = fit(start, soft, STUDENT, run)
-    if run.task.multi_label:  # a linear member would pull rare classes below their thresholds
+    # A linear member would pull a multi-label task's rare classes below their thresholds.
+    # Without the history, it would be far weaker than the encoder.
+    if run.task.multi_label or run.lacks_history:
         return [encoder]
-    if run.lacks_history:  # it would be far weaker than the encoder
-        return [encoder]
-    hard = run.gold
-    if taught:
-        hard += Examples.of(taught.texts, supervised.decide(run.task.logits(taught.targets)))
     return _add_linear_member(encoder, hard, supervised, run)
 
 

@@ -51,6 +51,10 @@ def _comparable(rows: list[Share]) -> dict[str, list[Share]]:
     return {name: by_period[name] for name, flag in zip(names, small, strict=True) if not flag}
 
 
+def _classes_in(periods: dict[str, list[Share]]) -> dict[str, list[Share]]:
+    return by_class([row for own in periods.values() for row in own])
+
+
 def by_class(rows: list[Share]) -> dict[str, list[Share]]:
     """The largest class comes first."""
     classes = grouped(rows, lambda row: row.label)
@@ -66,7 +70,7 @@ def _chart(rows: list[Share], suffix: str) -> Iterator[Lines]:
     periods = _comparable(rows)
     if len(periods) < 2:
         return
-    classes = by_class([row for own in periods.values() for row in own])
+    classes = _classes_in(periods)
     series = [
         Series(label, {row.slice: _point(row) for row in own})
         for label, own in list(classes.items())[:MOST_LINES]
@@ -92,8 +96,7 @@ def _table(rows: list[Share], suffix: str) -> Table:
     periods = _comparable(rows) or grouped(rows, lambda row: row.slice)
     names = spaced(list(periods), MOST_COLUMNS)
     body: list[list[Entry]] = []
-    compared = [row for row in rows if row.slice in periods]
-    for label, own in by_class(compared).items():
+    for label, own in _classes_in(periods).items():
         by_period = {row.slice: row for row in own}
         last = by_period.get(names[-1])
         predicted = percent(last.predicted_share) if last and last.corrected else ""
