@@ -187,6 +187,23 @@ def test_charts_are_saved_with_labels_as_text(rows_with, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "page.html"]
 
 
+@pytest.mark.parametrize(("classes", "panels"), [(3, 1), (5, 5)])
+def test_many_classes_get_a_panel_each_on_one_scale(classes, panels, tmp_path):
+    shares = {"t1": [0.01, 0.02, 0.03, 0.04, 0.05], "t2": [0.2, 0.1, 0.03, 0.04, 0.05]}
+    shares["t3"] = [0.4, 0.1, 0.03, 0.04, 0.05]
+    rows = [
+        {"kind": "share", "slice": period, "label": f"class {number}", "share": share}
+        | {"corrected": False, "n": 0, "posts": 1000}
+        for period, own in shares.items()
+        for number, share in enumerate(own[:classes])
+    ]
+    (path,) = Report(rows).save_charts(tmp_path, "svg")
+    texts = list(ElementTree.parse(path).getroot().itertext())
+    assert texts.count("t2") == panels
+    assert texts.count("40%") == (panels + 1) // 2  # only the left column has the scale's labels
+    assert all(f"class {number}" in texts for number in range(classes))
+
+
 def test_the_same_rows_give_the_same_page(rows_with):
     rows = jsonl(row for row in rows_with("x") if row["kind"] == "overlap")
     assert sh("tadcli report", stdin=rows).stdout == sh("tadcli report", stdin=rows).stdout

@@ -97,6 +97,7 @@ class Lines:
     y: str = "accuracy"
     note: str = ""
     joined: bool = True  # False if the xs have no order
+    panels: bool = False  # an image gives each series its own axes, on one scale
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from tadcli.study.report.decay_verdict import OTHER_FALSE_ALARMS
 from tadcli.study.report.rows import Results, grouped
 
 MOST_LINES, MOST_COLUMNS = 7, 6
+MOST_LINES_IN_A_PANEL = 3  # more would hide each other's intervals
 
 
 def sections(results: Results) -> Iterator[Section]:
@@ -81,7 +82,9 @@ def _chart(rows: list[Share], suffix: str) -> Iterator[Lines]:
     if not all(row.corrected for own in classes.values() for row in own):
         notes.append("Hollow points are uncorrected counts of predictions.")
     title = f"Share of each class{suffix}"
-    yield Lines("shares", title, list(periods), series, "share of posts", sentences(*notes))
+    note = sentences(*notes)
+    panels = len(series) > MOST_LINES_IN_A_PANEL
+    yield Lines("shares", title, list(periods), series, "share of posts", note, panels=panels)
 
 
 def share_cell(row: Share | None) -> Cell:
