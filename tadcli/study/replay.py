@@ -55,8 +55,7 @@ class Replay:
 
         def predict() -> list[Answer]:
             log.info(f"Seed {self.settings.seed}, {step.name}: {policy.name}")
-            with warnings_only():
-                answers = self._model(policy, step).predict(post["text"] for post in step.scored)
+            answers = self._model(policy, step).predict(post["text"] for post in step.scored)
             self._checkpoints.clear()
             return answers
 
@@ -65,12 +64,13 @@ class Replay:
         return answers
 
     def _model(self, policy: Policy, step: Step) -> Model:
-        """The model that the policy has in this period."""
+        """The model that the policy has in this period. Only the first says how it was made."""
         if policy.kind == "never":
             return self._base
-        if policy.kind == "retrain":
-            return self._base if step.number == 1 else self._train(range(step.number))
-        return self._kept(self._name(policy, step, "model"), lambda: self._adapt(policy, step))
+        with warnings_only():
+            if policy.kind == "retrain":
+                return self._base if step.number == 1 else self._train(range(step.number))
+            return self._kept(self._name(policy, step, "model"), lambda: self._adapt(policy, step))
 
     def _train(self, history: range) -> Model:
         return train(Window(history).known_posts(self.periods), self.settings, self._checkpoints)

@@ -20,7 +20,7 @@ from tadcli.models.model import Model
 from tadcli.models.settings import Settings
 from tadcli.models.task import Answer
 from tadcli.models.topic_model import TopicModel
-from tadcli.progress import log
+from tadcli.progress import log, warnings_only
 from tadcli.records.columns import post_times
 from tadcli.records.keys import post_key, uniform
 from tadcli.records.record import Label, Record, label_key, read_label
@@ -132,7 +132,8 @@ class Trial:
     def _adapt(self, method: str, corpus: Corpus, *, share_vae: bool = False) -> Model:
         parent = None if method == "vae" else self._base  # the paper trains VAE from the start
         vae = self._vae if share_vae and METHODS[method].uses_vae else None
-        return run_method(method, replace(self._run(corpus), parent=parent, vae=vae))
+        with warnings_only():
+            return run_method(method, replace(self._run(corpus), parent=parent, vae=vae))
 
     def _lstm(self) -> Model:
         chosen = self.settings

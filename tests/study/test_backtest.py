@@ -121,3 +121,9 @@ def test_lists_that_begin_after_the_history_are_refused(few, tmp_path):
     posts = [*few[:-1], few[-1] | {"label": ["praise", "question"]}]
     with pytest.raises(TadError, match="none that the first model would learn from"):
         backtest(posts, SETTINGS, state=tmp_path)
+
+
+def test_only_the_first_model_says_how_it_was_made(drifting, tmp_path, caplog):
+    with caplog.at_level("INFO", "tadcli"):
+        backtest([p for p in drifting if p["slice"] < "t3"], SETTINGS, state=tmp_path, budgets=[20])
+    assert caplog.text.count("Validation") == 1 and "t2: retrain" in caplog.text

@@ -143,3 +143,9 @@ def test_without_gensim_only_the_lstm_is_left_out(finished, few, monkeypatch, ca
     rows = study(few, SETTINGS, state=finished[0], seeds=2)
     assert {row["method"] for row in rows} == set(RUNS) - {"lstm"}
     assert "scripts/install-gensim.sh" in caplog.text
+
+
+def test_an_adapting_run_takes_one_line_of_the_log(few, tmp_path, caplog):
+    with caplog.at_level("INFO", "tadcli"):
+        study(few, SETTINGS, state=tmp_path, seeds=1, methods=["pl"])
+    assert caplog.messages[-1] == "Seed 0: pl"
