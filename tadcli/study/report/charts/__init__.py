@@ -10,12 +10,8 @@ from tadcli.study.report.blocks import Chart, Gains, Heat, Lines, Shifts
 from tadcli.study.report.charts.dots import draw_gains, draw_shifts
 from tadcli.study.report.charts.heat import draw_heat
 from tadcli.study.report.charts.lines import draw_lines, draw_panels
-from tadcli.study.report.charts.style import (
-    PRINT_STYLE,
-    STYLE,
-    Size,
-)
-from tadcli.study.report.charts.text import Label, drawable, font_names, plain
+from tadcli.study.report.charts.style import PRINT_STYLE, STYLE, Size
+from tadcli.study.report.charts.text import Label, drawable, font_names, printable
 
 _UNDATED = {  # so that the same rows give the same file
     "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
@@ -32,7 +28,7 @@ def draw_chart(chart: Chart | Gains, format: str = "svg") -> bytes:
     style = STYLE | {"font.family": font_names(), "svg.hashsalt": ascii(chart.title)}
     if printed:
         style |= PRINT_STYLE
-    label = plain if format == "svg" else drawable
+    label = printable if format == "svg" else drawable
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(layout="constrained" if printed else None)

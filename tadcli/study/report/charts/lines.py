@@ -32,7 +32,7 @@ def draw_lines(axes: Axes, chart: Lines, label: Label, printed: bool) -> Size:
     handles = _plot_series(axes, chart, printed)
     places, names = choose_ticks(list(chart.xs), 12 if printed else 18, label)
     set_xticks(axes, places, names, slanted=sum(map(len, names)) > (36 if printed else 60))
-    _set_scales(axes, chart, steps=6)
+    _set_scales(axes, chart, y_bins=6)
     axes.set_ylabel(chart.y)
     names = [label(line.name) for line in chart.series]
     if printed:
@@ -56,7 +56,7 @@ def draw_panels(figure: Figure, chart: Lines, label: Label, printed: bool) -> Si
         axes.tick_params(labelleft=number % 2 == 1)
         panels.append(axes)
     for axes in panels:  # the shared scale must hold every series before it is fixed
-        _set_scales(axes, chart, steps=4)
+        _set_scales(axes, chart, y_bins=4)
     figure.supylabel(chart.y, fontsize="medium", color=matplotlib.rcParams["axes.labelcolor"])
     return (COLUMN_WIDTH, 1.1 * rows) if printed else (9.5, 1.9 * rows)
 
@@ -100,11 +100,11 @@ def _plot_series(axes: Axes, chart: Lines, printed: bool) -> list[Line2D]:
     return handles
 
 
-def _set_scales(axes: Axes, chart: Lines, steps: int) -> None:
+def _set_scales(axes: Axes, chart: Lines, y_bins: int) -> None:
     axes.set_xlim(-0.4, len(chart.xs) - 0.6)
     low, high = axes.get_ylim()
     room = max(0, 0.04 - (high - low)) / 2  # a narrower scale would blow noise up
     axes.set_ylim(max(-0.005, low - room), min(1.01, high + room))
     axes.yaxis.set_major_formatter(format_percent)
-    axes.locator_params(axis="y", nbins=steps, steps=[1, 2, 5, 10])
+    axes.locator_params(axis="y", nbins=y_bins, steps=[1, 2, 5, 10])
     axes.grid(axis="y")

@@ -19,7 +19,7 @@ def font_names() -> list[str]:
     return ["DejaVu Sans", *[name for name in _CJK_FONTS if name in installed][:1], "sans-serif"]
 
 
-def plain(text: str) -> str:
+def printable(text: str) -> str:
     kept = (c if c.isprintable() or c == "\u200d" else " " for c in shortened(text, 32))
     return "".join(kept)
 
@@ -27,7 +27,7 @@ def plain(text: str) -> str:
 @cache
 def drawable(text: str) -> str:
     """A PNG or PDF has only matplotlib's fonts, so an emoji that they lack is spelled by name."""
-    text = plain(text)
+    text = printable(text)
     fonts = [font_manager.get_font(font_manager.findfont(name)) for name in font_names()[:-1]]
     missing = {c for c in text if not any(font.get_char_index(ord(c)) for font in fonts)}
     if any(map(str.isalpha, missing)):
