@@ -1,5 +1,6 @@
 """An adapted model beside the supervised one that it started from."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,16 +30,21 @@ class Summary:
 def review(adapted: Model, supervised: Model, run: Run) -> tuple[Summary, Summary]:
     """Say what has changed since the given model. Returns the supervised and the adapted one."""
     texts = texts_of(run.corpus.newer[:: 1 + len(run.corpus.newer) // SAMPLE])
-    before = given = _summarise(supervised, texts, run)
-    if run.parent and run.parent.card.name != supervised.card.name:
-        given = _summarise(replace(run.parent, device=run.settings.device), texts, run)
-    after = Summary(adapted, adapted.card.validation, _predicted_shares(adapted, texts, run))
-    _log_changes(given, after)
+    before = _summarise(supervised, texts, run)
+    after = _summarise(adapted, texts, run)
+    if log.isEnabledFor(logging.INFO):  # the parent's predictions serve the log alone
+        given = before
+        if run.parent and run.parent.card.name != supervised.card.name:
+            given = _summarise(replace(run.parent, device=run.settings.device), texts, run)
+        _log_changes(given, after)
     return before, after
 
 
 def _summarise(model: Model, texts: list[str], run: Run) -> Summary:
-    return Summary(model, validate(model, run), _predicted_shares(model, texts, run))
+    """A model of an earlier run was validated on other posts, so it is scored again."""
+    earlier = [run.parent.card.name, run.parent.supervised.card.name] if run.parent else []
+    validation = validate(model, run) if model.card.name in earlier else model.card.validation
+    return Summary(model, validation, _predicted_shares(model, texts, run))
 
 
 def _log_changes(before: Summary, after: Summary) -> None:

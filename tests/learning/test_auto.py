@@ -14,6 +14,7 @@ from tadcli.learning.methods import adapt, newer_post_limit, train
 from tadcli.learning.run import Run
 from tadcli.learning.supervised import supervised_model
 from tadcli.learning.teachers import weigh_given_labels
+from tadcli.models.card import Validation
 from tadcli.models.settings import DEFAULT_ENCODER, Settings
 from tadcli.models.task import Task, softmax
 from tadcli.records.columns import post_times
@@ -104,6 +105,14 @@ def test_adapt_says_what_changed(drifting, linear_model, caplog):
     assert f"before adapting: {linear_model.card.validation}" in caplog.text
     assert f"after adapting: {model.card.validation}" in caplog.text
     assert "Predicted shares of the newer posts" in caplog.text
+
+
+def test_a_parents_stored_score_does_not_count_against_its_child(drifting, linear_model, caplog):
+    boastful = linear_model.with_card(validation=Validation(10_000, 1.0, 1.0, None))
+    with caplog.at_level("INFO", "tadcli"):
+        model = adapt(drifting, model=boastful)
+    assert f"before adapting: {linear_model.card.validation}" in caplog.text
+    assert model.card.method == "auto"
 
 
 def test_a_broken_result_gives_way_to_the_supervised_model(
