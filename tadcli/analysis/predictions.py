@@ -15,6 +15,7 @@ from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
 from tadcli.records.record import Record, is_multi_label, label_of
+from tadcli.records.sheets import refuse_non_answers
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
 
@@ -100,6 +101,7 @@ class Predictions:
         labelled, predicted = self._count_classes()
         self.occurs = labelled + predicted + read.classes.count(self._fresh.labels()) > 0
         self._class_shares = (labelled + predicted) / self._count_answers()
+        refuse_non_answers(sheet_rows, self._known_classes(predicted))
         self._warn_of_strange_labels(labelled, predicted)
         self._periods, self._period_of_place = read.periods.resolve(
             self._unit(bool(labelled.any()))
@@ -230,11 +232,19 @@ class Predictions:
         if unmatched > learned:
             log.info(f"{unmatched - learned:,} labelled rows of the sheets match no post.")
 
+    def _known_classes(self, predicted: np.ndarray) -> list[str]:
+        """Those that some model answers, or was trained on."""
+        numbers = self._trained_classes().union(np.flatnonzero(predicted).tolist())
+        return [self.classes[number] for number in numbers]
+
+    def _trained_classes(self) -> set[int]:
+        return self._classes_in(np.array(list(self._read.trained_labels), int))
+
     def _warn_of_strange_labels(self, labelled: np.ndarray, predicted: np.ndarray) -> None:
         of_sheets = self._classes_in(self._fresh.labels())
         labels = set(np.flatnonzero(labelled).tolist()) | of_sheets
         predictions = set(np.flatnonzero(predicted).tolist())
-        trained = self._classes_in(np.array(list(self._read.trained_labels), int))
+        trained = self._trained_classes()
         strange = sorted(labels - predictions - trained)
         if not strange:
             return

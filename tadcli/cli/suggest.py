@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from tadcli.cli import options
@@ -53,10 +55,13 @@ def command(
     from tadcli.models.predictor import Predictor
     from tadcli.records.files import Spool
     from tadcli.records.jsonl import Source
+    from tadcli.sources.labels import back_up_sheet
 
     records = Spool(Source(*files), check=False)
     if records.empty:
         raise TadError("There are no posts to choose from. Name a file, or pipe records in.")
     predictor = Predictor.load(model, device, label_map=label_map) if model else None
     sheet = suggest(records, predictor, limit, seed, every=every, day_first=day_first)
+    if output and output != "-":
+        back_up_sheet(Path(output))
     emit(sheet, output, format)

@@ -11,12 +11,13 @@ from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile
 from tadcli.records.jsonl import Block
 from tadcli.records.record import LabelMerger, Record, class_key, clean_label
+from tadcli.records.sheets import NO_ANSWER
 from tadcli.sources.logs import SCORE
 
 _SEPARATORS = "#|;,"
 _COMPOUND = re.compile(rf"[^\s{_SEPARATORS}]\s*[{_SEPARATORS}]\s*[^\s{_SEPARATORS}]")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
-MAY_MEAN_MISSING = {"-1", "na", "n/a", "null", "?", "-", "unlabelled", "unlabeled"}
+MAY_MEAN_MISSING = NO_ANSWER | {"-1"}
 _CLASSES_SHOWN = 12
 
 

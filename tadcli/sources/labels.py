@@ -2,11 +2,13 @@
 
 import math
 import re
+import shutil
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
 from tadcli.errors import TadError
-from tadcli.progress import log
+from tadcli.progress import log, warnings_only
 from tadcli.records.record import Record, clean_label
 from tadcli.records.times import BadTime, DayOrder, format_time
 from tadcli.sources.formats.files import read_parts
@@ -37,6 +39,24 @@ def read_labels(*paths: str | Path) -> list[Record]:
         else:
             log.info(f"{path} has no labels yet, and is skipped.")
     return rows
+
+
+def back_up_sheet(path: Path) -> None:
+    """Before a new sheet replaces this file, copy it to a free name if it may hold labels."""
+    if not path.is_file() or not _may_hold_labels(path):
+        return
+    names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    shutil.copy2(path, copy)
+    log.warning(f"{path} was already filled in, so it is kept as {copy}.")
+
+
+def _may_hold_labels(path: Path) -> bool:
+    try:
+        with warnings_only():
+            return any(row["label"] is not None for row in _read_sheet(path))
+    except TadError:  # a sheet with one bad cell still holds the rest of the work
+        return path.stat().st_size > 0
 
 
 def _find_sheets(paths: Iterable[str | Path]) -> list[Path]:

@@ -278,3 +278,24 @@ def test_the_loop_on_the_command_line(drifting, linear_folder, tmp_path):
         assert score["weighted"] and score["accuracy_low"] < truth < score["accuracy_high"]
     shares = sh("tadcli shares predicted.jsonl --labels labels/new.csv --format table", tmp_path)
     assert "makes up" in shares.stdout.decode()
+
+
+@pytest.mark.parametrize("mark", ["?", "N/A", " Skip"])
+def test_a_mark_for_no_answer_is_refused_by_either_route(mark):
+    sheet = MAY.sheet()
+    sheet[7]["label"] = mark
+    message = f'"{sheet[7]["text"]}" has the label "{mark.strip()}", which may mean no answer'
+    with pytest.raises(TadError) as as_sheet:
+        list(evaluate(MAY.posts, labels=sheet))
+    with pytest.raises(TadError) as as_records:
+        list(evaluate(MAY.predict(sheet)))
+    assert message in str(as_sheet.value) and message in str(as_records.value)
+
+
+def test_such_a_mark_is_a_class_if_the_model_answers_it():
+    def renamed(rows):
+        return [{name: "n/a" if v == "b" else v for name, v in row.items()} for row in rows]
+
+    (score,) = evaluate(renamed(MAY.posts), labels=renamed(MAY.sheet()))
+    (usual,) = evaluate(MAY.posts, labels=MAY.sheet())
+    assert score["accuracy"] == usual["accuracy"]

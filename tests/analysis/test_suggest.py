@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from shell import jsonl, sh
 
 from tadcli.analysis import suggest as suggesting
 from tadcli.analysis.suggest import draw_sample, inclusion_probabilities, suggest
@@ -90,3 +91,22 @@ def test_the_history_is_not_suggested_and_own_fields_survive(newer, predictor):
     sheet = suggest(history + new, predictor, 30)
     assert {(row["original_weight"], row["topic"]) for row in sheet} == {("heavy", "mine")}
     assert {row["label"] for row in suggest(history, predictor, 30)} == {None}
+
+
+def test_drawing_again_keeps_every_filled_sheet(newer, linear_folder, tmp_path):
+    (tmp_path / "new.jsonl").write_text(jsonl(newer))
+    command = f"tadcli suggest --model {linear_folder} -n 5 new.jsonl -o may.csv"
+    sheet = tmp_path / "may.csv"
+    sheet.touch()
+    sh(f"{command} && {command}", tmp_path)
+    assert list(tmp_path.glob("*.csv")) == [sheet]  # a blank sheet is not worth keeping
+
+    blank = sheet.read_bytes()
+    filled = "text;label\ngood day;praise\n"
+    with_a_bad_cell = "text,label,weight\ngood day,praise,heavy\n"
+    for number, content in enumerate([filled, with_a_bad_cell], 1):
+        sheet.write_text(content)
+        assert f"kept as may.{number}.csv" in sh(command, tmp_path).stderr
+        assert sheet.read_bytes() == blank
+    assert (tmp_path / "may.1.csv").read_text() == filled
+    assert (tmp_path / "may.2.csv").read_text() == with_a_bad_cell

@@ -149,6 +149,13 @@ def test_a_slip_on_a_sheet_is_refused_with_the_likely_class(slip, few):
     assert slip in adapt(few, settings=LINEAR, labels=sheet, new_classes=[slip]).labels
 
 
+def test_a_mark_for_no_answer_is_not_learned_as_a_class(few):
+    sheet = [{"text": "what a day", "label": "?"}]
+    with pytest.raises(TadError, match="may mean no answer"):
+        adapt(few, settings=LINEAR, labels=sheet)
+    assert "?" in adapt(few, settings=LINEAR, labels=sheet, new_classes=["?"]).labels
+
+
 def test_a_new_class_is_announced(few, caplog):
     model = adapt(few, settings=LINEAR, labels=[{"text": "win a prize", "label": "spam"}])
     assert "spam" in model.labels and '"spam" is a new class' in caplog.text
