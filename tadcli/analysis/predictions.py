@@ -15,7 +15,7 @@ from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
 from tadcli.records.record import Record, is_multi_label, label_of
-from tadcli.records.sheets import refuse_non_answers
+from tadcli.records.sheet_classes import check_classes
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
 
@@ -101,7 +101,7 @@ class Predictions:
         labelled, predicted = self._count_classes()
         self.occurs = labelled + predicted + read.classes.count(self._fresh.labels()) > 0
         self._class_shares = (labelled + predicted) / self._count_answers()
-        refuse_non_answers(sheet_rows, self._known_classes(predicted))
+        check_classes(sheet_rows, self._known_classes(predicted))
         self._warn_of_strange_labels(labelled, predicted)
         self._periods, self._period_of_place = read.periods.resolve(
             self._unit(bool(labelled.any()))

@@ -19,7 +19,7 @@ from tadcli.records.record import (
     classes_in,
     label_of,
 )
-from tadcli.records.sheets import refuse_non_answers
+from tadcli.records.sheet_classes import check_classes
 
 MIN_POSTS = 10
 MAX_CLASSES = 1000
@@ -64,7 +64,7 @@ def check_sheets(
     labelled = [(name, row) for row in rows for name in classes_in(label_of(row) or ())]
     if all(label_of(row) is None for row in rows):
         raise TadError("The sheets given as `labels=` have no labels. Fill in the label column.")
-    refuse_non_answers(rows, [*known, *allowed])
+    check_classes(rows, [*known.values(), *new_classes])
     counts = Counter(class_key(label) for label, _ in labelled)
     for key, count in counts.most_common():
         if key in known:

@@ -10,9 +10,8 @@ from collections.abc import Iterable, Sequence
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.keys import post_key
-from tadcli.records.record import Record, class_key, classes_in, label_key, label_of
+from tadcli.records.record import Record, label_key, label_of
 
-NO_ANSWER = {"na", "n/a", "null", "?", "??", "???", "-", "skip", "unlabelled", "unlabeled"}
 _LOST_CHARACTER = "?\ufffd"
 
 
@@ -41,19 +40,6 @@ def labelled_rows(rows: Iterable[Record]) -> dict[int, Record]:
     if corrections:
         log.warning(f"Posts with two different labels: {corrections:,}. The later label counts.")
     return found
-
-
-def refuse_non_answers(rows: Iterable[Record], classes: Iterable[str]) -> None:
-    """A mark such as "?" would count as a wrong answer, and be learned as a new class."""
-    marks = NO_ANSWER - set(map(class_key, classes))
-    for row in rows:
-        for name in classes_in(label_of(row) or ()):
-            if class_key(name) in marks:
-                raise TadError(
-                    f'{row.get("sheet", "The labels")}: the post "{row["text"]:.40}" has the label '
-                    f'"{name}", which may mean no answer. Give your best guess, or leave the cell '
-                    "blank. If it is a new class, choose another name."
-                )
 
 
 def _restore(row: Record, candidates: list[str]) -> str:

@@ -11,7 +11,7 @@ from tadcli.records.codec import dump_lines
 from tadcli.records.files import BlockFile
 from tadcli.records.jsonl import Block
 from tadcli.records.record import LabelMerger, Record, class_key, clean_label
-from tadcli.records.sheets import NO_ANSWER
+from tadcli.records.sheet_classes import NO_ANSWER
 from tadcli.sources.logs import SCORE
 
 _SEPARATORS = "#|;,"

@@ -48,7 +48,7 @@ def back_up_sheet(path: Path) -> None:
     names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     shutil.copy2(path, copy)
-    log.warning(f"{path} was already filled in, so it is kept as {copy}.")
+    log.warning(f"{path} may hold labels, so it is kept as {copy}.")
 
 
 def _may_hold_labels(path: Path) -> bool:

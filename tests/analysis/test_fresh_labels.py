@@ -299,3 +299,9 @@ def test_such_a_mark_is_a_class_if_the_model_answers_it():
     (score,) = evaluate(renamed(MAY.posts), labels=renamed(MAY.sheet()))
     (usual,) = evaluate(MAY.posts, labels=MAY.sheet())
     assert score["accuracy"] == usual["accuracy"]
+
+
+def test_one_sheet_with_other_names_for_the_classes_is_refused_among_good_ones():
+    translated = [row | {"label": f"Klasse {row['label']}"} for row in MAY.sheet(seed=1)]
+    with pytest.raises(TadError, match=r'1\.csv: none of the labels \("Klasse a", "Klasse b"'):
+        list(evaluate(MAY.posts, labels=MAY.sheet() + translated))

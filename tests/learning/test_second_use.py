@@ -156,6 +156,14 @@ def test_a_mark_for_no_answer_is_not_learned_as_a_class(few):
     assert "?" in adapt(few, settings=LINEAR, labels=sheet, new_classes=["?"]).labels
 
 
+def test_a_sheet_with_other_names_for_the_classes_is_not_learned(few):
+    sheet = [{"text": f"post {i}", "label": "xy"[i % 2]} for i in range(10)]
+    with pytest.raises(TadError, match="none of the labels"):
+        adapt(few, settings=LINEAR, labels=sheet)
+    model = adapt(few, settings=LINEAR, labels=sheet, new_classes=["x", "y"])
+    assert {"x", "y"} < set(model.labels)
+
+
 def test_a_new_class_is_announced(few, caplog):
     model = adapt(few, settings=LINEAR, labels=[{"text": "win a prize", "label": "spam"}])
     assert "spam" in model.labels and '"spam" is a new class' in caplog.text
