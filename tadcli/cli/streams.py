@@ -13,6 +13,9 @@ import click
 
 from tadcli.errors import TadError
 
+# JSONL under such a name would pass for a damaged file.
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".pdf", ".gz", ".zst", ".zip"}
+
 
 def reopen_closed() -> None:
     """Stand in for closed standard streams, or the next file opened would take their place."""
@@ -27,10 +30,8 @@ def reopen_closed() -> None:
 def guard(ctx: click.Context) -> None:
     """Check `-o` now. Standard input is checked when it is read, as not every run reads it."""
     output = output_file(ctx)
-    if output and not _is_made_later(output.parent, ctx):
-        from tadcli.records.files import check_writable
-
-        check_writable(output)
+    if output:
+        _check_output(output, ctx)
     stdin: Any = sys.stdin.buffer
     if sys.stdin.isatty():
         if not ctx.params.get("files"):
@@ -42,6 +43,21 @@ def guard(ctx: click.Context) -> None:
 def output_file(ctx: click.Context) -> Path | None:
     output = ctx.params.get("output")
     return Path(output) if output and output != "-" else None
+
+
+def _check_output(output: Path, ctx: click.Context) -> None:
+    from tadcli.records.files import check_writable
+
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise TadError(
+            f"{output}: tadcli writes no {output.suffix} files. Name a .jsonl file, a .csv file "
+            "for a spreadsheet, or an .html file for a report."
+        )
+    if _is_made_later(output.parent, ctx):
+        return
+    if not output.parent.exists():
+        raise TadError(f"{output}: No such file or directory. Make {output.parent} first.")
+    check_writable(output)
 
 
 def _is_made_later(folder: Path, ctx: click.Context) -> bool:

@@ -138,6 +138,12 @@ def test_every_command_checks_its_output_before_any_work(folder):
         assert "nowhere/out: No such file" in done.stderr, name
 
 
+def test_no_output_is_written_under_another_formats_name(folder):
+    done = sh("tadcli slice posts.jsonl -o May.XLSX", folder, status=1)
+    assert "Name a .jsonl file, a .csv file" in done.stderr
+    assert not (folder / "May.XLSX").exists()
+
+
 def test_the_output_may_lie_in_a_folder_that_the_run_makes(folder):
     sh("tadcli train --encoder linear --save new/model -o new/out.jsonl posts.jsonl", folder)
     assert len(parse((folder / "new/out.jsonl").read_bytes())) == 20
