@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<tadcli model {self.card.name}: {self.encoder}, {len(self.labels)} classes>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the open runtimes, which cannot be sent to another process."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @property
     def labels(self) -> list[str]:

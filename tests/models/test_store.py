@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -147,3 +148,10 @@ def test_a_saved_model_spells_out_no_single_post(encoder, few):
     assert not any(b"otto" in content or b"5550" in content for content in model.files().values())
     names = model.members[0].tokenizer.names
     assert names == sorted(names)
+
+
+@pytest.mark.parametrize("kind", ["linear_model", "bert_model"])
+def test_a_model_that_has_predicted_can_go_to_another_process(kind, request):
+    model, texts = request.getfixturevalue(kind), ["what a day", "late again"]
+    expected = model.predict_proba(texts)
+    assert (pickle.loads(pickle.dumps(model)).predict_proba(texts) == expected).all()
