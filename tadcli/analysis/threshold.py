@@ -21,6 +21,7 @@ from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.operating_point import Target
 from tadcli.records.record import Label, Record, class_key, class_names, label_key, label_of
+from tadcli.records.sheet_classes import check_classes
 from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import split_of
 
@@ -59,7 +60,7 @@ def set_operating_point(
     model = model.with_card(operating_point=None)
     if (records is None) == (labels is None):
         raise TadError("Give either sheets as `labels=`, or labelled posts to hold out.")
-    given = _from_sheets(labels) if labels is not None else _from_records(records or (), model)
+    given = _from_records(records or (), model) if labels is None else _from_sheets(labels, model)
     if not model.card.multi_label:
         given = [post for post in given if post.label]
     posts = _not_learned(given, model)
@@ -100,9 +101,10 @@ def _find_class(model: Model, label: str) -> str:
     return names[class_key(label)]
 
 
-def _from_sheets(rows: Sequence[Record]) -> list[_Post]:
+def _from_sheets(rows: Sequence[Record], model: Model) -> list[_Post]:
     """A post that was drawn for two sheets gets both weights."""
     check_given(rows)
+    check_classes(rows, model.labels)
     weights: dict[int, float] = defaultdict(float)
     sheets = [sheet for sheet in weigh_sheets(rows) if sheet]
     for sheet in sheets:

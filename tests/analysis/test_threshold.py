@@ -63,6 +63,12 @@ def test_a_sheets_weights_count(linear_model, sheet, strict):
     assert lenient.card.operating_point.offset > strict.card.operating_point.offset
 
 
+def test_a_mark_for_no_answer_is_not_taken_for_another_class(linear_model, sheet):
+    marked = [*sheet, {"text": "hard to say", "label": "?"}]
+    with pytest.raises(TadError, match="may mean no answer"):
+        tadcli.threshold(linear_model, label="praise", precision=0.9, labels=marked)
+
+
 def test_only_held_out_labels_set_it(linear_model, drifting, tmp_path):
     model = tadcli.threshold(linear_model, drifting, label="praise", recall=0.9)
     assert model.card.operating_point.posts == len(linear_model.seen.validated)
