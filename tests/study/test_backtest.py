@@ -49,6 +49,17 @@ def test_every_policy_is_scored_on_the_same_posts_and_labels_pay(finished):
     assert "pays on this data" in claims and "Another 40 labels a period" in claims
 
 
+@pytest.mark.parametrize(
+    ("labels", "claim"),
+    [(120, "Another 10 labels a period"), (80, "Another 40 labels a period were not tried")],
+)
+def test_the_advice_counts_only_the_labels_that_small_periods_allowed(finished, labels, claim):
+    found = summaries(finished[1])
+    found["60 labels"] = found["60 labels"] | {"labels": labels}
+    (finding,) = [one for one in Report(found.values()).findings if claim in one.claim]
+    assert "too small" in finding.evidence
+
+
 def test_no_policy_sees_a_later_period_or_more_labels_than_its_budget(finished, drifting):
     slice_of = {post["text"]: post["slice"] for post in reversed(drifting)}
     for corpus in finished[2]:

@@ -114,11 +114,15 @@ def _best_policy(rows: list[BacktestSummary]) -> Finding:
 
 
 def _more_labels(row: BacktestSummary, previous: BacktestSummary) -> Finding:
-    more = row.budget - previous.budget
-    subject = f"Another {more}" if previous.budget else f"The first {more}"
-    if row.labels == previous.labels:
-        return Finding(f"{subject} labels a period were not tried.", "The periods are too small.")
+    """Small periods cannot use up a budget, so this speaks of the labels that were used."""
+    opening = "Another" if previous.budget else "The first"
+    asked = row.budget - previous.budget
+    used = round((row.labels - previous.labels) / row.slices)
+    if not used:
+        claim = f"{opening} {asked} labels a period were not tried."
+        return Finding(claim, "The periods are too small.")
     sign, figures = _effect(row, "added_")
     verb = {1: "pay", 0: "buy nothing clear", -1: "do harm"}[sign]
     evidence = f"Against “{title_of(previous.policy)}”, {figures}."
-    return Finding(f"{subject} labels a period {verb}.", evidence)
+    shortfall = f"The periods are too small for {row.budget} each." if used < asked else ""
+    return Finding(f"{opening} {used} labels a period {verb}.", sentences(evidence, shortfall))
