@@ -11,7 +11,7 @@ set -euo pipefail
 shopt -s nullglob
 first=$1 history=$2 export=$3 name=$(basename "$4") months=$(dirname "$4")
 month=$months/$name
-sheet=$month/to-label.csv
+sheet=$month/to-label.csv blank=$month/.blank.csv
 mkdir -p "$month"
 
 live=$first previous=$first sheets=()
@@ -25,11 +25,13 @@ done
 
 tadcli collect --label "" "$export" -o "$month/posts.jsonl"
 tadcli predict --model "$live" "$month/posts.jsonl" -o "$month/predicted.jsonl"
-[ -e "$sheet" ] || tadcli suggest --model "$live" -n 100 "$month/posts.jsonl" -o "$sheet"
+if [ ! -e "$sheet" ]; then
+  tadcli suggest --model "$live" -n 100 "$month/posts.jsonl" -o "$sheet"
+  cp "$sheet" "$blank"  # to tell when it has been filled in
+fi
 
 status=0
-labels=$(tadcli collect --label label --time "" "$sheet" 2>/dev/null)
-if [[ $labels == *'"label":"'* ]]; then
+if ! cmp -s "$sheet" "$blank"; then
   tadcli shares "$month/predicted.jsonl" --labels "$sheet" --every month -o "$month/shares.jsonl"
   tadcli eval "$month/predicted.jsonl" --labels "$sheet" --every month \
     --fail-under "${FLOOR:-0}" -o "$month/scores.jsonl" || status=$?

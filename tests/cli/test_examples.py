@@ -63,6 +63,25 @@ def test_monthly(linear_folder, tmp_path):
     assert "2025-11" in page and "2025-12" in page and "has drifted" in page
 
 
+def test_monthly_with_several_labels_a_post(listed, lists_model, tmp_path):
+    lists_model.save(tmp_path / "first")
+    history = [post for post in listed if post["slice"] == "t0"]
+    export = [post for post in listed if post["created_at"].startswith("2025-11")]
+    (tmp_path / "history.jsonl").write_text(jsonl(history))
+    fields = ("id", "text", "created_at")
+    (tmp_path / "export.json").write_text(jsonl({f: post[f] for f in fields} for post in export))
+    command = f"{EXAMPLES}/monthly.sh first history.jsonl export.json months/2025-11"
+    sh(command, tmp_path)
+
+    sheet = tmp_path / "months/2025-11/to-label.csv"
+    typed = {post["id"]: ", ".join(post["label"]) or "none" for post in export}
+    with sheet.open(encoding="utf-8-sig") as stream:
+        rows = [row | {"label": typed[row["id"]]} for row in csv.DictReader(stream)]
+    write_sheet(sheet, rows)
+    sh(command, tmp_path)
+    assert Model.load(tmp_path / "months/2025-11/model").card.multi_label
+
+
 def write_sheet(path, rows):
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.DictWriter(stream, rows[0])
