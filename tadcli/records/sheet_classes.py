@@ -33,7 +33,8 @@ def check_classes(rows: Iterable[Record], classes: Collection[str]) -> None:
         if len(names) >= LEAST_LABELS and len(keys) > 1 and keys.isdisjoint(known):
             raise TadError(
                 f"{sheet}: none of the labels ({_list_some(names)}) is one of the model's classes "
-                f"({_list_some(classes)}). Write the labels with the model's names."
+                f"({_list_some(classes)}). Write the labels with the model's names, or rename its "
+                "classes with `label_map=` wherever you give the model."
             )
 
 

@@ -13,6 +13,7 @@ from tadcli.records.keys import post_key
 from tadcli.records.record import Record, label_key, label_of
 
 _LOST_CHARACTER = "?\ufffd"
+_SHORTEST_CUT = 30  # letters. Different posts may well share a shorter start
 
 
 def restore_texts(rows: Sequence[Record], records: Iterable[Record]) -> list[Record]:
@@ -62,7 +63,7 @@ def _restore(row: Record, candidates: list[str]) -> str:
 
 
 def _is_mangled(text: str, post: str) -> bool:
-    """Whether a spreadsheet could have made the text of the post, by using a wrong encoding."""
+    """Whether a spreadsheet could have made the text of the post, by a wrong encoding or a cut."""
     misread = post.encode(errors="replace").decode("cp1252", errors="replace")
     kept, original = _letters(text), _letters(post)
     if not kept:
@@ -70,6 +71,8 @@ def _is_mangled(text: str, post: str) -> bool:
         same_length = len(post.strip()) <= len(text.strip()) <= utf16_units
         return same_length and not _ascii(original)
     if kept == _letters(misread):
+        return True
+    if len(kept) >= _SHORTEST_CUT and original.startswith(kept):
         return True
     lost = len(original) - len(kept)
     marks = sum(map(text.count, _LOST_CHARACTER))

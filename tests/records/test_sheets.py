@@ -41,3 +41,9 @@ def test_a_later_label_corrects_an_earlier_one(caplog):
     rows = [{"text": "Late", "label": "a"}, {"text": "late ", "label": "b"}, {"text": "blank"}]
     assert labelled_rows(rows) == {post_key("late"): rows[1]}
     assert "two different labels: 1" in caplog.text
+
+
+def test_a_text_that_was_cut_short_is_restored_if_enough_is_left():
+    post = "The river has burst its banks, and the bridge is closed until noon"
+    assert restored(post[:45], post) == post
+    assert restored(post[:10], post) == post[:10]
