@@ -15,13 +15,17 @@ NAMES_SHOWN = 4
 
 
 def check_classes(rows: Iterable[Record], classes: Collection[str]) -> None:
-    """Refuse a mark for no answer, and a sheet that calls every class by another name."""
+    """Refuse a mark for no answer, and a drawn sheet that calls every class by another name.
+
+    A list that a person put together may well hold new classes alone.
+    """
     known = set(map(class_key, classes))
     names_by_sheet: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         sheet = row.get("sheet", "The labels")
         for name in classes_in(label_of(row) or ()):
-            names_by_sheet[sheet].append(name)
+            if row.get("suggestion") is not None:
+                names_by_sheet[sheet].append(name)
             if class_key(name) in NO_ANSWER - known:
                 raise TadError(
                     f'{sheet}: the post "{row["text"]:.40}" has the label "{name}", which may '

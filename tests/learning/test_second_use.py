@@ -113,7 +113,10 @@ WORDS = st.text("火车晚了好坏дождьßab", min_size=2, max_size=5)
 @given(st.lists(WORDS, min_size=16, max_size=24, unique_by=post_key), st.randoms())
 @settings(max_examples=20)
 def test_no_label_is_lost_or_misplaced_in_any_script(texts, random):
-    history = [{"id": i, "text": text, "label": "xy"[i % 2]} for i, text in enumerate(texts[:12])]
+    history = [
+        {"id": i, "text": text, "label": "xy"[i % 2], "suggestion": "praise"}
+        for i, text in enumerate(texts[:12])
+    ]
     newer = [{"id": i, "text": text} for i, text in enumerate(texts[12:])]
     sheet = [post | {"label": random.choice("xy")} for post in random.sample(newer, 3)]
     with pytest.MonkeyPatch.context() as patch:
@@ -157,7 +160,7 @@ def test_a_mark_for_no_answer_is_not_learned_as_a_class(few):
 
 
 def test_a_sheet_with_other_names_for_the_classes_is_not_learned(few):
-    sheet = [{"text": f"post {i}", "label": "xy"[i % 2]} for i in range(10)]
+    sheet = [{"text": f"post {i}", "label": "xy"[i % 2], "suggestion": "praise"} for i in range(10)]
     with pytest.raises(TadError, match="none of the labels"):
         adapt(few, settings=LINEAR, labels=sheet)
     model = adapt(few, settings=LINEAR, labels=sheet, new_classes=["x", "y"])
