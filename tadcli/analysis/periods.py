@@ -13,6 +13,7 @@ from tadcli.progress import log
 from tadcli.records.codes import Codes
 from tadcli.records.columns import DAY, NO_TIME, Batch, Columns, Fields, Scalar
 from tadcli.records.record import Record, class_key, slice_order
+from tadcli.text.listing import list_some
 
 UNITS = ("day", "week", "month", "quarter", "year")
 HISTORY, UNDATED = "t0", "undated"
@@ -107,13 +108,6 @@ def comparable_periods(names: Sequence[str], sizes: np.ndarray) -> list[int]:
     if passed_over:
         log.info(f"Passed over, for too few posts or no date: {list_some(passed_over)}.")
     return kept
-
-
-def list_some(names: Sequence[str], most: int = 8) -> str:
-    listed = ", ".join(names[:most])
-    if len(names) > most:
-        listed += f" and {len(names) - most:,} more"
-    return listed
 
 
 class Periods:

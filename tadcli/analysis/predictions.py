@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tadcli.analysis.fresh_labels import FreshLabels, Labelled, check_given, find_bias
-from tadcli.analysis.periods import FEWEST_POSTS, Period, list_some
+from tadcli.analysis.periods import FEWEST_POSTS, Period
 from tadcli.analysis.posts import Posts, same_posts, without_repeats
 from tadcli.analysis.prediction_reader import PredictionReader
 from tadcli.analysis.sample import Population, Sample
@@ -16,6 +16,7 @@ from tadcli.progress import log
 from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
 from tadcli.records.record import Record, is_multi_label, label_of
 from tadcli.records.sheet_classes import check_classes
+from tadcli.text.listing import list_some, quote_some
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
 
@@ -273,4 +274,4 @@ class Predictions:
 
 
 def _quote(classes: Sequence[str], numbers: Sequence[int]) -> str:
-    return list_some([f'"{classes[number]:.40}"' for number in numbers], 5)
+    return quote_some(classes[number] for number in numbers)

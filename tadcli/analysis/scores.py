@@ -10,7 +10,6 @@ from tadcli.analysis.confusions import count_confusions
 from tadcli.analysis.decay import FEWEST_OF_CLASS, History, estimate_range
 from tadcli.analysis.intervals import Interval, fields_of
 from tadcli.analysis.metrics import Metric, Scores
-from tadcli.analysis.periods import list_some
 from tadcli.analysis.posts import SEEN_TEXT, UNKNOWN, Posts
 from tadcli.analysis.precision_recall import trace_curve
 from tadcli.analysis.predictions import Group, Predictions
@@ -26,6 +25,7 @@ from tadcli.analysis.results import (
 from tadcli.analysis.sample import Sample
 from tadcli.errors import TadError
 from tadcli.records.record import Record, Row, class_key
+from tadcli.text.listing import list_some
 
 # A class is lost if its recall is at most the first, and its interval lies below the second.
 LOST_RECALL, LOST_RECALL_HIGH = 0.15, 0.3

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from tadcli.analysis.intervals import Interval
-from tadcli.analysis.periods import FEWEST_POSTS, list_some
+from tadcli.analysis.periods import FEWEST_POSTS
 from tadcli.analysis.predictions import Group, Predictions
 from tadcli.analysis.results import Share, as_rows
 from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.record import Record, Row
+from tadcli.text.listing import list_some
 
 
 def estimate_shares(

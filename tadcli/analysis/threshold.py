@@ -9,7 +9,6 @@ import numpy as np
 
 from tadcli.analysis.fresh_labels import check_given, weigh_sheets
 from tadcli.analysis.intervals import Interval
-from tadcli.analysis.periods import list_some
 from tadcli.analysis.precision_recall import Curve, trace_curve
 from tadcli.analysis.sample import Sample
 from tadcli.errors import CheckFailed, TadError
@@ -24,6 +23,7 @@ from tadcli.records.record import Label, Record, class_key, class_names, label_k
 from tadcli.records.sheet_classes import check_classes
 from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import split_of
+from tadcli.text.listing import list_some
 
 FEWEST_POSTS = 10  # of the class, and among those that get it as their answer
 UNSURE = 0.1  # an interval that reaches this far below the target gets a warning

@@ -55,7 +55,6 @@ def command(
     from tadcli.models.predictor import Predictor
     from tadcli.records.files import Spool
     from tadcli.records.jsonl import Source
-    from tadcli.sources.labels import back_up_sheet
 
     records = Spool(Source(*files), check=False)
     if records.empty:
@@ -63,5 +62,7 @@ def command(
     predictor = Predictor.load(model, device, label_map=label_map) if model else None
     sheet = suggest(records, predictor, limit, seed, every=every, day_first=day_first)
     if output and output != "-":
+        from tadcli.sources.labels import back_up_sheet
+
         back_up_sheet(Path(output))
     emit(sheet, output, format)

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 
 from tadcli.errors import TadError
 from tadcli.records.record import Record, class_key, class_names, classes_in, label_of
+from tadcli.text.listing import quote_some
 
 NO_ANSWER = {"na", "n/a", "null", "?", "??", "???", "-", "skip", "unlabelled", "unlabeled"}
 LEAST_LABELS = 10  # fewer may all be of new classes
-NAMES_SHOWN = 4
 
 
 def check_classes(rows: Iterable[Record], classes: Collection[str]) -> None:
@@ -20,29 +20,26 @@ def check_classes(rows: Iterable[Record], classes: Collection[str]) -> None:
     A list that a person put together may well hold new classes alone.
     """
     known = set(map(class_key, classes))
+    marks = NO_ANSWER - known
     names_by_sheet: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         sheet = row.get("sheet", "The labels")
         for name in classes_in(label_of(row) or ()):
             if row.get("suggestion") is not None:
                 names_by_sheet[sheet].append(name)
-            if class_key(name) in NO_ANSWER - known:
+            if class_key(name) in marks:
                 raise TadError(
                     f'{sheet}: the post "{row["text"]:.40}" has the label "{name}", which may '
                     "mean no answer. Give your best guess, or leave the cell blank. If it is a "
                     "new class, choose another name."
                 )
     for sheet, names in names_by_sheet.items():
-        keys = set(map(class_key, names))
-        if len(names) >= LEAST_LABELS and len(keys) > 1 and keys.isdisjoint(known):
+        distinct = class_names(names)
+        if len(names) >= LEAST_LABELS and len(distinct) > 1 and known.isdisjoint(distinct):
+            labels = quote_some(sorted(distinct.values()))
+            own = quote_some(sorted(classes))
             raise TadError(
-                f"{sheet}: none of the labels ({_list_some(names)}) is one of the model's classes "
-                f"({_list_some(classes)}). Write the labels with the model's names, or rename its "
-                "classes with `label_map=` wherever you give the model."
+                f"{sheet}: none of the labels ({labels}) is one of the model's classes ({own}). "
+                "Write the labels with the model's names, or rename its classes with "
+                "`label_map=` wherever you give the model."
             )
-
-
-def _list_some(names: Iterable[str]) -> str:
-    distinct = sorted(class_names(names).values())
-    shown = ", ".join(f'"{name:.40}"' for name in distinct[:NAMES_SHOWN])
-    return f"{shown}, …" if len(distinct) > NAMES_SHOWN else shown

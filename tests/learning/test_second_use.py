@@ -113,10 +113,7 @@ WORDS = st.text("火车晚了好坏дождьßab", min_size=2, max_size=5)
 @given(st.lists(WORDS, min_size=16, max_size=24, unique_by=post_key), st.randoms())
 @settings(max_examples=20)
 def test_no_label_is_lost_or_misplaced_in_any_script(texts, random):
-    history = [
-        {"id": i, "text": text, "label": "xy"[i % 2], "suggestion": "praise"}
-        for i, text in enumerate(texts[:12])
-    ]
+    history = [{"id": i, "text": text, "label": "xy"[i % 2]} for i, text in enumerate(texts[:12])]
     newer = [{"id": i, "text": text} for i, text in enumerate(texts[12:])]
     sheet = [post | {"label": random.choice("xy")} for post in random.sample(newer, 3)]
     with pytest.MonkeyPatch.context() as patch:

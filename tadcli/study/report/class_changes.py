@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from tadcli.analysis.decay import History
 from tadcli.analysis.intervals import Interval
-from tadcli.analysis.periods import list_some
 from tadcli.analysis.results import Score
 from tadcli.study.report.blocks import (
     Entry,
@@ -17,6 +16,7 @@ from tadcli.study.report.blocks import (
     spaced,
 )
 from tadcli.study.report.decay_verdict import OTHER_FALSE_ALARMS
+from tadcli.text.listing import list_some
 
 LEAST_FACTOR = 3  # a smaller change of a class's share is usual from one period to the next
 MOST_NAMED, MOST_PERIODS = 4, 5

@@ -6,7 +6,7 @@ from math import hypot
 from tadcli.analysis.decay import History, can_be_judged, judged, metric_of
 from tadcli.analysis.intervals import Interval, Z, mean_of
 from tadcli.analysis.metrics import Metric
-from tadcli.analysis.periods import list_some, period_order
+from tadcli.analysis.periods import period_order
 from tadcli.analysis.results import Score
 from tadcli.study.report.blocks import (
     Finding,
@@ -17,6 +17,7 @@ from tadcli.study.report.blocks import (
     points,
     sentences,
 )
+from tadcli.text.listing import list_some
 
 # The newest period is judged by its 95% interval, which raises 2.5 false alarms in 100. Each of
 # the three other ways to find a decay may add this many, which keeps their sum under 5.

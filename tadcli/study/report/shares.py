@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tadcli.analysis.intervals import TAIL
-from tadcli.analysis.periods import UNDATED, is_small, list_some
+from tadcli.analysis.periods import UNDATED, is_small
 from tadcli.analysis.results import Share
 from tadcli.study.report.blocks import (
     NO_SCORE,
@@ -27,6 +27,7 @@ from tadcli.study.report.blocks import (
 )
 from tadcli.study.report.decay_verdict import OTHER_FALSE_ALARMS
 from tadcli.study.report.rows import Results, grouped
+from tadcli.text.listing import list_some
 
 MOST_LINES, MOST_COLUMNS = 7, 6
 MOST_LINES_IN_A_PANEL = 3  # more would hide each other's intervals

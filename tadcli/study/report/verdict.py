@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tadcli.analysis.intervals import Interval
 from tadcli.analysis.metrics import Metric
-from tadcli.analysis.periods import FEWEST_POSTS, UNDATED, list_some, period_order
+from tadcli.analysis.periods import FEWEST_POSTS, UNDATED, period_order
 from tadcli.analysis.results import (
     NOT_CANDIDATES,
     Difference,
@@ -32,6 +32,7 @@ from tadcli.study.report.operating_point import judge_operating_points
 from tadcli.study.report.policies import advise
 from tadcli.study.report.rows import Results, grouped
 from tadcli.study.report.shares import judge_shares
+from tadcli.text.listing import list_some
 
 MOST_MODELS = 4
 
