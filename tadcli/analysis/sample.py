@@ -162,11 +162,17 @@ class Sample:
         """The true positives and false negatives that go with the predictions a sample lacks.
 
         Each prediction is right by its confidence, and otherwise the label is any other class.
+        The confidence is first lowered by as much as it is too high on the sample. That matters to
+        a class with few rows or none, whose own rows cannot correct it.
         """
         population = self.populations[model]
         _, labelled, predicted = self.indicators[model]
-        right = population.confident * (self.totals.sum() / population.posts)
+        total = self.totals.sum()
+        is_right = self.predictions[model] == self.labels
+        overconfidence = weights @ (population.sample_confidence - is_right) / total
+        right = population.confident * (total / population.posts)
         right = right - self._sum_by_class(predicted, weights * population.sample_confidence)
+        right -= overconfidence[:, None] * shortfall
         wrong = shortfall - right
         wrong_elsewhere = wrong.sum(axis=1, keepdims=True) - wrong
         occurs = labelled.column_sums(len(self.possible)) > 0
