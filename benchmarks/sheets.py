@@ -57,7 +57,9 @@ def measure(
     hidden = [post | {"label": None} for post in posts]
     for seed in range(draws):
         sheet = _draw_sheet(posts, probabilities, seed)
-        score, *classes = evaluate(hidden, labels=sheet, per_class=True, seed=seed)
+        score, *classes = evaluate(
+            hidden, labels=sheet, new_classes=shares, per_class=True, seed=seed
+        )
         for field in filter(truth.__contains__, ("accuracy", "micro_f1", "macro_f1")):
             found[f"{field} error"].append(abs(score[field] - truth[field]))
             found[f"{field} bias"].append(score[field] - truth[field])
@@ -66,7 +68,8 @@ def measure(
             if row["recall"] is not None:
                 found["recall coverage"].append(_holds(row, "recall", recalls[row["label"]]))
 
-        rows = {row["label"]: row for row in estimate_shares(hidden, labels=sheet, seed=seed)}
+        estimates = estimate_shares(hidden, labels=sheet, new_classes=shares, seed=seed)
+        rows = {row["label"]: row for row in estimates}
         estimated = Counter({label: row["share"] for label, row in rows.items()})
         counted = Counter({label: row["predicted_share"] for label, row in rows.items()})
         found["shares error"].append(_distance(estimated, shares))

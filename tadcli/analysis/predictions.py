@@ -1,7 +1,7 @@
 """Each period's predictions, and the labels that they may be scored on."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +74,7 @@ class Predictions:
         every: str | None = None,
         day_first: bool | None = None,
         labels: Iterable[Record] | None = None,
+        new_classes: Collection[str] = (),
     ) -> None:
         sheet_rows = []
         if labels is not None:
@@ -102,7 +103,7 @@ class Predictions:
         labelled, predicted = self._count_classes()
         self.occurs = labelled + predicted + read.classes.count(self._fresh.labels()) > 0
         self._class_shares = (labelled + predicted) / self._count_answers()
-        check_classes(sheet_rows, self._known_classes(predicted))
+        check_classes(sheet_rows, self._known_classes(predicted), new_classes)
         self._warn_of_strange_labels(labelled, predicted)
         self._periods, self._period_of_place = read.periods.resolve(
             self._unit(bool(labelled.any()))

@@ -1,7 +1,7 @@
 """Scores for each model and period, how far they fell, and how models differ."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ def evaluate(
     records: Iterable[Record],
     *,
     labels: Iterable[Record] | None = None,
+    new_classes: Collection[str] = (),
     metric: str | None = None,
     every: str | None = None,
     per_class: bool = False,
@@ -51,7 +52,7 @@ def evaluate(
     micro-F1 if posts can have several labels.
     """
     chosen = None if metric is None else Metric.parse(metric)
-    predictions = Predictions(records, every, day_first, labels)
+    predictions = Predictions(records, every, day_first, labels, new_classes)
     usual = Metric("micro-f1" if predictions.multi_label else "accuracy")
     scorer = _Scorer(predictions, chosen or usual)
     scores: dict[str, list[Score]] = {model: [] for model in predictions.models}

@@ -1,6 +1,6 @@
 """Each class's share of the posts in each period, corrected by labels where there are any."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ def estimate_shares(
     records: Iterable[Record],
     *,
     labels: Iterable[Record] | None = None,
+    new_classes: Collection[str] = (),
     every: str | None = None,
     seed: int = 0,
     day_first: bool | None = None,
@@ -29,7 +30,7 @@ def estimate_shares(
     labels only has its predictions counted, and its rows say `"corrected": false`. If posts
     can have several labels, the shares need not sum to one.
     """
-    predictions = Predictions(records, every, day_first, labels)
+    predictions = Predictions(records, every, day_first, labels, new_classes)
     shares: list[Share] = []
     for number, group in enumerate(predictions):
         for model in group.posts:

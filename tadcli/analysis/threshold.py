@@ -1,7 +1,7 @@
 """Setting a model's operating point on labels that it has not learned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -51,6 +51,7 @@ def set_operating_point(
     target: Target,
     records: Iterable[Record] | None = None,
     labels: Sequence[Record] | None = None,
+    new_classes: Collection[str] = (),
 ) -> Model:
     """The model with its decision rule moved for one class, just far enough to meet the target.
 
@@ -60,7 +61,12 @@ def set_operating_point(
     model = model.with_card(operating_point=None)
     if (records is None) == (labels is None):
         raise TadError("Give either sheets as `labels=`, or labelled posts to hold out.")
-    given = _from_records(records or (), model) if labels is None else _from_sheets(labels, model)
+    if labels is None:
+        given = _from_records(records or (), model)
+    else:
+        check_given(labels)
+        check_classes(labels, model.labels, new_classes)
+        given = _from_sheets(labels)
     if not model.card.multi_label:
         given = [post for post in given if post.label]
     posts = _not_learned(given, model)
@@ -101,10 +107,8 @@ def _find_class(model: Model, label: str) -> str:
     return names[class_key(label)]
 
 
-def _from_sheets(rows: Sequence[Record], model: Model) -> list[_Post]:
+def _from_sheets(rows: Sequence[Record]) -> list[_Post]:
     """A post that was drawn for two sheets gets both weights."""
-    check_given(rows)
-    check_classes(rows, model.labels)
     weights: dict[int, float] = defaultdict(float)
     sheets = [sheet for sheet in weigh_sheets(rows) if sheet]
     for sheet in sheets:

@@ -95,6 +95,7 @@ def threshold(
     precision: float | None = None,
     recall: float | None = None,
     labels: Posts | None = None,
+    new_class: str | Sequence[str] = (),
     label_map: LabelMap | None = None,
     device: str = "auto",
 ) -> Model:
@@ -107,6 +108,7 @@ def threshold(
         make_target(str(label), precision, recall),
         None if posts is None else inputs.as_records(posts),
         None if labels is None else inputs.as_sheet_rows(labels),
+        inputs.as_list(new_class),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tadcli.api import inputs
@@ -17,6 +18,7 @@ def eval(
     predictions: Posts,
     *,
     labels: Posts = None,
+    new_class: str | Sequence[str] = (),
     metric: str | None = None,
     per_class: bool = False,
     confusion: bool = False,
@@ -32,6 +34,7 @@ def eval(
         return evaluate(
             inputs.as_stream(predictions, require=()),
             labels=None if labels is None else inputs.as_sheet_rows(labels),
+            new_classes=inputs.as_list(new_class),
             metric=metric,
             per_class=per_class,
             confusion=confusion,
@@ -45,6 +48,7 @@ def shares(
     predictions: Posts,
     *,
     labels: Posts = None,
+    new_class: str | Sequence[str] = (),
     every: str | None = None,
     seed: int = 0,
     day_first: bool | None = None,
@@ -57,6 +61,7 @@ def shares(
         return estimate_shares(
             inputs.as_stream(predictions, require=()),
             labels=None if labels is None else inputs.as_sheet_rows(labels),
+            new_classes=inputs.as_list(new_class),
             every=every,
             seed=seed,
             day_first=day_first,

@@ -19,19 +19,8 @@ from tadcli.models.settings import Settings
 @options.model("Go on from this model, instead of training one first.")
 @options.label_map
 @options.vae
-@click.option(
-    "--labels",
-    type=click.Path(exists=True),
-    multiple=True,
-    help="A sheet from `suggest` with its labels filled in, or a folder of them. May be repeated.",
-)
-@click.option(
-    "--new-class",
-    "new_classes",
-    metavar="NAME",
-    multiple=True,
-    help="A label on a sheet that is a new class, although it looks like a slip for an old one.",
-)
+@options.labels
+@options.new_class
 @click.option(
     "--trans", metavar="SLICES", multiple=True, help="Learn from these only, as in t2,t3."
 )

@@ -2,17 +2,11 @@ import click
 
 from tadcli.cli import options
 
-labels_option = click.option(
-    "--labels",
-    type=click.Path(exists=True),
-    multiple=True,
-    help="A sheet from `suggest` with its labels filled in, or a folder of them. May be repeated.",
-)
-
 
 @click.command()
 @options.files
-@labels_option
+@options.labels
+@options.new_class
 @click.option(
     "--metric",
     metavar="NAME",
@@ -42,6 +36,7 @@ labels_option = click.option(
 def command(
     files: tuple[str, ...],
     labels: tuple[str, ...],
+    new_classes: tuple[str, ...],
     metric: str | None,
     per_class: bool,
     confusion: bool,
@@ -75,6 +70,7 @@ def command(
     rows = evaluate(
         Source(*files),
         labels=read_sheets(labels),
+        new_classes=new_classes,
         metric=metric,
         every=every,
         per_class=per_class,

@@ -58,6 +58,19 @@ label_map = click.option(
     metavar="OLD=NEW,...",
     help="Rename the model's classes, as in LABEL_0=ok,LABEL_1=spam.",
 )
+labels = click.option(
+    "--labels",
+    type=click.Path(exists=True),
+    multiple=True,
+    help="A sheet from `suggest` with its labels filled in, or a folder of them. May be repeated.",
+)
+new_class = click.option(
+    "--new-class",
+    "new_classes",
+    metavar="NAME",
+    multiple=True,
+    help="A label on a sheet that is a new class, although it looks like a slip for an old one.",
+)
 ratio = click.option(
     "--ratio",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),

@@ -1,12 +1,13 @@
 import click
 
 from tadcli.cli import options
-from tadcli.cli.eval import labels_option, read_sheets
+from tadcli.cli.eval import read_sheets
 
 
 @click.command()
 @options.files
-@labels_option
+@options.labels
+@options.new_class
 @options.every
 @options.day_first
 @options.seed
@@ -15,6 +16,7 @@ from tadcli.cli.eval import labels_option, read_sheets
 def command(
     files: tuple[str, ...],
     labels: tuple[str, ...],
+    new_classes: tuple[str, ...],
     every: str | None,
     day_first: bool | None,
     seed: int,
@@ -37,6 +39,11 @@ def command(
     from tadcli.records.jsonl import Source
 
     rows = estimate_shares(
-        Source(*files), labels=read_sheets(labels), every=every, seed=seed, day_first=day_first
+        Source(*files),
+        labels=read_sheets(labels),
+        new_classes=new_classes,
+        every=every,
+        seed=seed,
+        day_first=day_first,
     )
     emit(rows, output, format, draw_rows)

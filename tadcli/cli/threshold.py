@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from tadcli.cli import options
-from tadcli.cli.eval import labels_option, read_sheets
+from tadcli.cli.eval import read_sheets
 
 _SHARE = click.FloatRange(0.01, 1)
 
@@ -15,7 +15,8 @@ _SHARE = click.FloatRange(0.01, 1)
 @click.option("--label", metavar="CLASS", required=True, help="The class that the target is for.")
 @click.option("--precision", type=_SHARE, metavar="X", help="The precision to reach, such as 0.9.")
 @click.option("--recall", type=_SHARE, metavar="X", help="The recall to reach, in its place.")
-@labels_option
+@options.labels
+@options.new_class
 @click.option(
     "--save", type=click.Path(file_okay=False), required=True, help="Folder for the new model."
 )
@@ -28,6 +29,7 @@ def command(
     precision: float | None,
     recall: float | None,
     labels: tuple[str, ...],
+    new_classes: tuple[str, ...],
     save: str,
     device: str,
 ) -> None:
@@ -57,4 +59,4 @@ def command(
     sheet_rows = read_sheets(labels)
     with reserve_folder(save, "threshold", Model.KIND) as folder:
         source = replace(Model.load(model, label_map), device=device)
-        set_operating_point(source, target, records, sheet_rows).save(folder)
+        set_operating_point(source, target, records, sheet_rows, new_classes).save(folder)

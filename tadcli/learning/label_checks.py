@@ -1,9 +1,7 @@
 """Checks of the labels, made before training starts."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Collection, Sequence
 
 from tadcli.errors import TadError
 from tadcli.models.card import IMPORTED
@@ -24,7 +22,6 @@ from tadcli.records.sheet_classes import check_classes
 MIN_POSTS = 10
 MAX_CLASSES = 1000
 RARE_POSTS = 3
-NEAR_MISS = 0.75  # the similarity of "spma" to "spam"
 
 
 def check_history(history: Sequence[Label], fresh: Sequence[Label], *, has_model: bool) -> None:
@@ -56,29 +53,18 @@ def check_history(history: Sequence[Label], fresh: Sequence[Label], *, has_model
 
 
 def check_sheets(
-    rows: Sequence[Record], classes: Iterable[str], new_classes: Collection[str]
+    rows: Sequence[Record], classes: Collection[str], new_classes: Collection[str]
 ) -> None:
     """Refuse a label that nearly spells a class, and announce each new class."""
-    known = class_names(classes)
-    allowed = set(map(class_key, new_classes))
-    labelled = [(name, row) for row in rows for name in classes_in(label_of(row) or ())]
     if all(label_of(row) is None for row in rows):
         raise TadError("The sheets given as `labels=` have no labels. Fill in the label column.")
-    check_classes(rows, [*known.values(), *new_classes])
-    counts = Counter(class_key(label) for label, _ in labelled)
-    for key, count in counts.most_common():
-        if key in known:
-            continue
-        label, row = next(pair for pair in labelled if class_key(pair[0]) == key)
-        likely = max(known, key=lambda name: _similarity(key, name))
-        if key not in allowed and _similarity(key, likely) >= NEAR_MISS:
-            raise TadError(
-                f'{row.get("sheet", "The labels")}: the post "{row["text"]:.40}" has the label '
-                f'"{label}", which is no class. Did you mean "{known[likely]}"? Mend the sheet, '
-                f'or pass `new_class="{label}"`.'
-            )
-        log.warning(f'"{label}" is a new class. Posts that have it: {count:,}.')
-        known[key] = label
+    check_classes(rows, classes, new_classes)
+    known = class_names(classes)
+    labels = [name for row in rows for name in classes_in(label_of(row) or ())]
+    names = class_names(labels)
+    for key, count in Counter(map(class_key, labels)).most_common():
+        if key not in known:
+            log.warning(f'"{names[key]}" is a new class. Posts that have it: {count:,}.')
 
 
 def match_labels(model: Model, given: Sequence[str], new_classes: Collection[str]) -> Model:
@@ -93,11 +79,3 @@ def match_labels(model: Model, given: Sequence[str], new_classes: Collection[str
     if advice := describe_mismatch(model.labels, others):
         raise TadError(f"{advice} Name a class that is really new with `new_class=`.")
     return model
-
-
-def _similarity(label: str, name: str) -> float:
-    if re.findall(r"\d+", label) != re.findall(r"\d+", name):  # "level 3" is no slip for "level 2"
-        return 0.0
-    if name.startswith(label):  # "pos" for "positive"
-        return 1.0
-    return SequenceMatcher(None, label, name).ratio()

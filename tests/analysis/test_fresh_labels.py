@@ -305,3 +305,35 @@ def test_one_sheet_with_other_names_for_the_classes_is_refused_among_good_ones()
     translated = [row | {"label": f"Klasse {row['label']}"} for row in MAY.sheet(seed=1)]
     with pytest.raises(TadError, match=r'1\.csv: none of the labels \("Klasse a", "Klasse b"'):
         list(evaluate(MAY.posts, labels=MAY.sheet() + translated))
+
+
+@pytest.mark.parametrize("command", ["eval", "shares"])
+def test_a_slip_is_refused_unless_it_is_named_as_a_new_class(command, tmp_path):
+    sheet = MAY.sheet()
+    sheet[7]["label"] = "raer"
+    (tmp_path / "posts.jsonl").write_text(jsonl(MAY.posts))
+    (tmp_path / "may.jsonl").write_text(jsonl(sheet))
+    command = f"tadcli {command} posts.jsonl --labels may.jsonl"
+    refused = sh(command, tmp_path, status=1)
+    assert 'Did you mean "rare"?' in " ".join(refused.stderr.split())
+    assert parse(sh(f"{command} --new-class Raer", tmp_path).stdout)[0]["n"] == 100
+
+
+def test_a_slip_for_a_new_class_is_refused():
+    sheet = MAY.sheet()
+    for row, label in zip(sheet, ["spma", "spam", "spam"], strict=False):
+        row["label"] = label
+    with pytest.raises(TadError, match=r'"spma", which is no class\. Did you mean "spam"'):
+        evaluate(MAY.posts, labels=sheet)
+
+
+def test_overconfidence_on_the_sheet_counts_against_a_class_that_it_lacks():
+    posts = [
+        {"text": f"post {i}", "prediction": "a" if i < 900 else "b", "confidence": 0.9}
+        for i in range(1000)
+    ]
+    sheet = [
+        {"text": f"post {i}", "label": "b" if i % 2 else "a", "weight": 10} for i in range(100)
+    ]
+    _, *classes = evaluate(posts, labels=sheet, per_class=True)
+    assert [row["precision"] for row in classes] == pytest.approx([0.5, 0.5])

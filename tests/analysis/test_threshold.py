@@ -69,6 +69,14 @@ def test_a_mark_for_no_answer_is_not_taken_for_another_class(linear_model, sheet
         tadcli.threshold(linear_model, label="praise", precision=0.9, labels=marked)
 
 
+def test_a_slip_is_not_taken_for_another_class(linear_model, sheet):
+    rows = [sheet[0] | {"label": "prasie"}, *sheet[1:]]
+    target = {"label": "praise", "precision": 0.8, "labels": rows}
+    with pytest.raises(TadError, match='Did you mean "praise"'):
+        tadcli.threshold(linear_model, **target)
+    assert tadcli.threshold(linear_model, **target, new_class="prasie").card.operating_point
+
+
 def test_only_held_out_labels_set_it(linear_model, drifting, tmp_path):
     model = tadcli.threshold(linear_model, drifting, label="praise", recall=0.9)
     assert model.card.operating_point.posts == len(linear_model.seen.validated)
