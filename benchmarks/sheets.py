@@ -1,5 +1,6 @@
 """How well 100 labels from `suggest` measure a period: errors, bias and coverage, by many draws."""
 
+import logging
 import shlex
 from collections import Counter, defaultdict
 from statistics import fmean
@@ -11,6 +12,7 @@ from benchmarks.predict import trained
 from tadcli.analysis.scores import evaluate
 from tadcli.analysis.shares import estimate_shares
 from tadcli.analysis.suggest import draw_sample, draw_sample_of_lists
+from tadcli.progress import log
 from tadcli.records.keys import post_keys
 from tadcli.records.record import classes_in, label_key, read_label
 
@@ -101,7 +103,9 @@ def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
         w=np.array([row["weight"] for row in sheet]),
         lam=1,
     )
-    ours = evaluate([post | {"label": None} for post in posts], labels=sheet)[0]["accuracy"]
+    hidden = [post | {"label": None} for post in posts]
+    classes = {name for row in sheet for name in classes_in(read_label(row["label"]))}
+    ours = evaluate(hidden, labels=sheet, new_classes=classes)[0]["accuracy"]
     return abs(ours - theirs.item())
 
 
@@ -130,6 +134,7 @@ def measure_lists(bench: Bench, task: str = "trecis") -> dict[str, float]:
 
 
 def run(bench: Bench) -> None:
+    log.setLevel(logging.ERROR)  # each draw would warn of the same new classes
     print("trecis:", {name: round(100 * value, 2) for name, value in measure_lists(bench).items()})
     table = {}
     for task in bench.tasks:
