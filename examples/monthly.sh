@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The monthly loop. Run it when a month's export arrives, and again once its sheet is filled in.
-# Usage: [FLOOR=0.7] monthly.sh MODEL HISTORY.jsonl EXPORT FOLDER
+# Usage: [FLOOR=0.7] monthly.sh MODEL HISTORY.jsonl EXPORT FOLDER [--new-class NAME]...
 #
 # MODEL is the first model. Each month has its own FOLDER beside the others, with a name that sorts
 # by time, such as months/2025-05. The first run leaves FOLDER/to-label.csv. The second measures the
@@ -12,6 +12,7 @@ shopt -s nullglob
 first=$1 history=$2 export=$3 name=$(basename "$4") months=$(dirname "$4")
 month=$months/$name
 sheet=$month/to-label.csv blank=$month/.blank.csv
+labels=(--labels "$sheet" "${@:5}")
 mkdir -p "$month"
 
 live=$first previous=$first sheets=()
@@ -32,8 +33,8 @@ fi
 
 status=0
 if ! cmp -s "$sheet" "$blank"; then
-  tadcli shares "$month/predicted.jsonl" --labels "$sheet" --every month -o "$month/shares.jsonl"
-  tadcli eval "$month/predicted.jsonl" --labels "$sheet" --every month \
+  tadcli shares "$month/predicted.jsonl" "${labels[@]}" --every month -o "$month/shares.jsonl"
+  tadcli eval "$month/predicted.jsonl" "${labels[@]}" --every month \
     --fail-under "${FLOOR:-0}" -o "$month/scores.jsonl" || status=$?
   [ $status = 0 ] || [ $status = 3 ] || exit $status
 
@@ -41,12 +42,12 @@ if ! cmp -s "$sheet" "$blank"; then
   if [ "$live" != "$previous" ]; then
     verdict=0
     tadcli predict --model "$previous" "$month/posts.jsonl" |
-      tadcli eval - "$month/predicted.jsonl" --labels "$sheet" --every month --fail-if-worse \
+      tadcli eval - "$month/predicted.jsonl" "${labels[@]}" --every month --fail-if-worse \
         -o "$month/comparison.jsonl" || verdict=$?
     [ $verdict = 0 ] || [ $verdict = 3 ] || exit $verdict
     [ $verdict = 0 ] || live=$previous
   fi
-  tadcli adapt --model "$live" ${sheets[@]+"${sheets[@]}"} --labels "$sheet" --save "$month/model" \
+  tadcli adapt --model "$live" ${sheets[@]+"${sheets[@]}"} "${labels[@]}" --save "$month/model" \
     "$history" "$month/posts.jsonl" -o /dev/null
 else
   tadcli eval "$month/predicted.jsonl" --every month -o "$month/scores.jsonl"

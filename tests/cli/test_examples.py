@@ -77,9 +77,12 @@ def test_monthly_with_several_labels_a_post(listed, lists_model, tmp_path):
     typed = {post["id"]: ", ".join(post["label"]) or "none" for post in export}
     with sheet.open(encoding="utf-8-sig") as stream:
         rows = [row | {"label": typed[row["id"]]} for row in csv.DictReader(stream)]
+    near_miss = lists_model.labels[0] + "s"
+    rows[0]["label"] = near_miss
     write_sheet(sheet, rows)
-    sh(command, tmp_path)
-    assert Model.load(tmp_path / "months/2025-11/model").card.multi_label
+    sh(f"{command} --new-class {near_miss}", tmp_path)
+    model = Model.load(tmp_path / "months/2025-11/model")
+    assert model.card.multi_label and near_miss in model.labels
 
 
 def write_sheet(path, rows):
