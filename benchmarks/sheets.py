@@ -29,6 +29,10 @@ def _is_right(post: dict) -> bool:
     return label_key(post["label"]) == label_key(post["prediction"])
 
 
+def _without_labels(posts: list[dict]) -> list[dict]:
+    return [post | {"label": None} for post in posts]
+
+
 def _distance(shares: Counter, true_shares: Counter) -> float:
     """Half the summed errors of all classes."""
     return ((shares - true_shares) + (true_shares - shares)).total() / 2
@@ -56,7 +60,7 @@ def measure(
     truth, *classes = evaluate(posts, per_class=True)
     recalls = {row["label"]: row["recall"] for row in classes if row["n"]}
     shares = Counter({row["label"]: row["n"] / len(posts) for row in classes})
-    hidden = [post | {"label": None} for post in posts]
+    hidden = _without_labels(posts)
     for seed in range(draws):
         sheet = _draw_sheet(posts, probabilities, seed)
         score, *classes = evaluate(
@@ -103,9 +107,8 @@ def differs_from_ppi_py(posts: list[dict], probabilities: np.ndarray) -> float:
         w=np.array([row["weight"] for row in sheet]),
         lam=1,
     )
-    hidden = [post | {"label": None} for post in posts]
     classes = {name for row in sheet for name in classes_in(read_label(row["label"]))}
-    ours = evaluate(hidden, labels=sheet, new_classes=classes)[0]["accuracy"]
+    ours = evaluate(_without_labels(posts), labels=sheet, new_classes=classes)[0]["accuracy"]
     return abs(ours - theirs.item())
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from tadcli.analysis.copies import Copies
 from tadcli.analysis.periods import ENOUGH_POSTS, WHOLE_SPAN, Period, count_by_period
 from tadcli.analysis.posts import NO_ID, Posts, hash_ids
-from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
@@ -174,11 +173,6 @@ def _ids_by_post(posts: Iterable[Record]) -> dict[tuple[str, int], int]:
         hashed = hash_ids([post["id"]], [post["created_at"]]).astype(np.uint32)
         ids[str(post["id"]), post_key(post["text"])] = int(hashed[0])
     return ids
-
-
-def check_given(rows: Sequence[Record]) -> None:
-    if all(label_of(row) is None for row in rows):
-        raise TadError("The sheets given to `labels=` have no labels. Fill in the label column.")
 
 
 def find_bias(posts: Posts, labelled: Labelled, classes: Classes) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadcli.analysis.fresh_labels import FreshLabels, Labelled, check_given, find_bias
+from tadcli.analysis.fresh_labels import FreshLabels, Labelled, find_bias
 from tadcli.analysis.periods import FEWEST_POSTS, Period
 from tadcli.analysis.posts import Posts, same_posts, without_repeats
 from tadcli.analysis.prediction_reader import PredictionReader
@@ -15,7 +15,7 @@ from tadcli.errors import TadError
 from tadcli.progress import log
 from tadcli.records.codes import NO_CLASS, NO_LABEL, Classes
 from tadcli.records.record import Record, is_multi_label, label_of
-from tadcli.records.sheet_classes import check_classes
+from tadcli.records.sheet_classes import check_classes, check_filled
 from tadcli.text.listing import list_some, quote_some
 
 _ABSENT_BY_CHANCE = 5  # a sample may lack a class of which it would hold fewer posts on average
@@ -79,7 +79,7 @@ class Predictions:
         sheet_rows = []
         if labels is not None:
             sheet_rows = list(labels)
-            check_given(sheet_rows)
+            check_filled(sheet_rows)
         read = PredictionReader(records, every, day_first, sheet_rows)
         self._read = read
         self._sheets_given = labels is not None

@@ -141,7 +141,8 @@ class Sample:
         # expects of all the posts, plus the weighted mean of its errors on the sample.
         population = self.populations[model]
         total = self.totals.sum()
-        hits += total * population.confidence - weights @ population.sample_confidence
+        overconfidence = (weights @ population.sample_confidence - hits) / total
+        hits = total * (population.confidence - overconfidence)
         predicted = population.predicted[None] * (total / population.posts)
         shortfall = predicted - counts.predicted
         predicted = predicted.repeat(len(weights), axis=0)
@@ -150,14 +151,15 @@ class Sample:
             return Counts(counts.right + right, counts.labelled + right + missed, predicted)
 
         if not self.multi_label:
-            return _Tally.of(hits, add(*self._expect_by_confidence(model, weights, shortfall)))
+            expected = self._expect_by_confidence(model, weights, shortfall, overconfidence)
+            return _Tally.of(hits, add(*expected))
         # The confidence in a whole list says little of one class, so the sample's precision stands
         # in for it. A class's own is too unsteady to sum over many classes.
         own, overall = _precisions(counts)
         return _Tally.of(hits, add(own * shortfall), to_pool=add(overall * shortfall))
 
     def _expect_by_confidence(
-        self, model: int, weights: np.ndarray, shortfall: np.ndarray
+        self, model: int, weights: np.ndarray, shortfall: np.ndarray, overconfidence: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The true positives and false negatives that go with the predictions a sample lacks.
 
@@ -168,8 +170,6 @@ class Sample:
         population = self.populations[model]
         _, labelled, predicted = self.indicators[model]
         total = self.totals.sum()
-        is_right = self.predictions[model] == self.labels
-        overconfidence = weights @ (population.sample_confidence - is_right) / total
         right = population.confident * (total / population.posts)
         right = right - self._sum_by_class(predicted, weights * population.sample_confidence)
         right -= overconfidence[:, None] * shortfall

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadcli.analysis.fresh_labels import check_given, weigh_sheets
+from tadcli.analysis.fresh_labels import weigh_sheets
 from tadcli.analysis.intervals import Interval
 from tadcli.analysis.precision_recall import Curve, trace_curve
 from tadcli.analysis.sample import Sample
@@ -20,7 +20,7 @@ from tadcli.records.codes import Classes
 from tadcli.records.keys import post_key
 from tadcli.records.operating_point import Target
 from tadcli.records.record import Label, Record, class_key, class_names, label_key, label_of
-from tadcli.records.sheet_classes import check_classes
+from tadcli.records.sheet_classes import check_classes, check_filled
 from tadcli.records.sheets import labelled_rows
 from tadcli.records.splits import split_of
 from tadcli.text.listing import list_some
@@ -64,7 +64,7 @@ def set_operating_point(
     if labels is None:
         given = _from_records(records or (), model)
     else:
-        check_given(labels)
+        check_filled(labels)
         check_classes(labels, model.labels, new_classes)
         given = _from_sheets(labels)
     if not model.card.multi_label:

@@ -17,7 +17,7 @@ from tadcli.records.record import (
     classes_in,
     label_of,
 )
-from tadcli.records.sheet_classes import check_classes
+from tadcli.records.sheet_classes import check_classes, check_filled
 
 MIN_POSTS = 10
 MAX_CLASSES = 1000
@@ -56,8 +56,7 @@ def check_sheets(
     rows: Sequence[Record], classes: Collection[str], new_classes: Collection[str]
 ) -> None:
     """Refuse a label that nearly spells a class, and announce each new class."""
-    if all(label_of(row) is None for row in rows):
-        raise TadError("The sheets given as `labels=` have no labels. Fill in the label column.")
+    check_filled(rows)
     check_classes(rows, classes, new_classes)
     known = class_names(classes)
     labels = [name for row in rows for name in classes_in(label_of(row) or ())]

@@ -15,8 +15,14 @@ from tadcli.text.listing import quote_some
 NO_ANSWER = {"na", "n/a", "null", "?", "??", "???", "-", "skip", "unlabelled", "unlabeled"}
 LEAST_LABELS = 10  # fewer may all be of new classes
 NEAR_MISS = 0.75  # the similarity of "spma" to "spam"
+MOST_NEW_CLASSES = 50  # that the rarer labels are compared with, to bound the work
 
 type _Labelled = list[tuple[str, Record]]  # each class of each row
+
+
+def check_filled(rows: Iterable[Record]) -> None:
+    if all(label_of(row) is None for row in rows):
+        raise TadError("The sheets given to `labels=` have no labels. Fill in the label column.")
 
 
 def check_classes(
@@ -59,11 +65,11 @@ def _refuse_other_names(labelled: _Labelled, known: dict[str, str]) -> None:
 
 
 def _refuse_slips(labelled: _Labelled, known: dict[str, str]) -> None:
-    """A label that nearly spells a class, or a new class that the sheets have more often."""
+    """A label that nearly spells a class, or a new class that the sheets have at least as often."""
     names = dict(known)
     counts = Counter(class_key(name) for name, _ in labelled)
     examples = {class_key(name): (name, row) for name, row in reversed(labelled)}
-    for key, count in counts.most_common():
+    for key, _ in counts.most_common():
         if key in names:
             continue
         name, row = examples[key]
@@ -73,7 +79,7 @@ def _refuse_slips(labelled: _Labelled, known: dict[str, str]) -> None:
                 f'{_describe(name, row)}, which is no class. Did you mean "{names[likely]}"? '
                 f'Mend the sheet, or pass `new_class="{name}"`.'
             )
-        if count > 1:
+        if len(names) < len(known) + MOST_NEW_CLASSES:
             names[key] = name
 
 

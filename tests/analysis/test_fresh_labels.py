@@ -319,9 +319,10 @@ def test_a_slip_is_refused_unless_it_is_named_as_a_new_class(command, tmp_path):
     assert parse(sh(f"{command} --new-class Raer", tmp_path).stdout)[0]["n"] == 100
 
 
-def test_a_slip_for_a_new_class_is_refused():
+@pytest.mark.parametrize("labels", [["spma", "spam", "spam"], ["spam", "spma"]])
+def test_a_slip_for_a_new_class_is_refused(labels):
     sheet = MAY.sheet()
-    for row, label in zip(sheet, ["spma", "spam", "spam"], strict=False):
+    for row, label in zip(sheet, labels, strict=False):
         row["label"] = label
     with pytest.raises(TadError, match=r'"spma", which is no class\. Did you mean "spam"'):
         evaluate(MAY.posts, labels=sheet)
