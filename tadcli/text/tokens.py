@@ -7,6 +7,8 @@ from itertools import chain
 
 import numpy as np
 
+USUAL_TOKENS = 128  # a full batch has room for posts of this length
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -55,9 +57,20 @@ class Tokens:
         return Tokens(np.arange(len(self.ids)), self.offsets)
 
     def by_length(self, size: int) -> list[np.ndarray]:
-        """The posts' numbers, in batches of similar length."""
-        order = np.argsort(self.lengths, kind="stable")
-        return [order[start : start + size] for start in range(0, len(order), size)]
+        """The posts' numbers, in batches of similar length.
+
+        Long posts get smaller batches, since a batch is padded to its longest post.
+        """
+        lengths = self.lengths
+        left = np.argsort(lengths, kind="stable")
+        batches = []
+        while len(left):
+            widths = lengths[left[:size]]
+            padded_tokens = widths * np.arange(1, len(widths) + 1)
+            posts = max(1, np.count_nonzero(padded_tokens <= size * USUAL_TOKENS))
+            batches.append(left[:posts])
+            left = left[posts:]
+        return batches
 
     def keep(self, mask: np.ndarray) -> Tokens:
         """Only the tokens where `mask` holds. Posts stay, even if they become empty."""
