@@ -5,14 +5,11 @@ Its mistakes are not those of a fine-tuned encoder, and it takes in a few fresh 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 from scipy import sparse
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
 
 from tadcli.errors import TadError
 from tadcli.learning.corpus import NewerPost, texts_of
@@ -27,6 +24,9 @@ from tadcli.models.runtime import open_runtime
 from tadcli.models.runtime.linear import tf_idf_matrix
 from tadcli.models.settings import DEFAULT_ENCODER, Settings
 from tadcli.progress import log
+
+if TYPE_CHECKING:
+    from sklearn.linear_model import Ridge
 
 TEACHER_ENCODER = "intfloat/e5-small-v2"
 DEPTH = 2 / 3  # of the encoder's layers. The top ones add nothing but time
@@ -73,12 +73,18 @@ def _as_logits(scores: np.ndarray, run: Run) -> np.ndarray:
 
 
 def _fit_ridge(x: sparse.csr_array, examples: Examples) -> Ridge:
+    from sklearn.linear_model import Ridge  # a linear model has no probe, and need not wait for it
+
     return Ridge(solver="sparse_cg", tol=1e-3).fit(x, examples.targets, examples.weights)
 
 
 def _fit_features(
     texts: list[str], run: Run, supervised: Model
 ) -> Callable[[list[str]], sparse.csr_array]:
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import Normalizer, StandardScaler
+
     encode = _open_encoder(run, supervised)
     kernel = make_pipeline(
         StandardScaler(),
