@@ -1,10 +1,18 @@
-"""Running tadcli as users do, through a real shell."""
+"""Running tadcli as users do: through a real shell, or with a shell's words in this process."""
 
 import json
 import os
+import shlex
 import subprocess
 import sys
+from contextlib import chdir
+from io import BufferedReader, BytesIO
 from pathlib import Path
+
+from click.testing import CliRunner
+
+from tadcli.cli.main import cli
+from tadcli.errors import CheckFailed
 
 ENV = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -22,6 +30,20 @@ def sh(command, cwd=None, stdin=b"", status=0, env=None):
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr and "a fault of its own" not in done.stderr
+    return done
+
+
+def in_process(pipeline, cwd=".", stdin=""):
+    """Run a pipeline's commands one after another, which saves importing torch for each."""
+    output = stdin.encode()
+    for command in pipeline.split("|"):
+        program, *arguments = shlex.split(command)
+        assert program == "tadcli"
+        with chdir(cwd):
+            done = CliRunner().invoke(cli, arguments, input=BufferedReader(BytesIO(output)))
+        if not isinstance(done.exception, CheckFailed):
+            assert done.exit_code == 0, (command, done.exception, done.stderr)
+        output = done.stdout_bytes
     return done
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from shell import parse, sh
+from shell import in_process, parse, sh
 from tiny import EXAMPLE_POSTS, ROOT
 
 import tadcli
@@ -35,7 +35,7 @@ def test_the_import_loads_nothing_heavy():
 
 def test_a_frame_dicts_and_a_path_give_the_model_that_the_command_does(frame, tmp_path):
     posts = parse(EXAMPLE_POSTS.read_bytes())
-    sh(f"tadcli train --encoder linear --epochs 2 --save m {EXAMPLE_POSTS}", tmp_path)
+    in_process(f"tadcli train --encoder linear --epochs 2 --save m {EXAMPLE_POSTS}", tmp_path)
     for given in (frame, posts, iter(posts), EXAMPLE_POSTS, [frame[:9], posts[9:]]):
         trained = tadcli.train(given, encoder="linear", epochs=2)
         assert trained.files() == tadcli.load(tmp_path / "m").files()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from shell import parse, sh
+from shell import in_process, parse, sh
 from transformers import AutoModel, AutoTokenizer
 
 from tadcli.analysis.explain import explain
@@ -39,7 +39,7 @@ def test_attention_is_the_last_layers_summed_by_word(quick):
 def test_two_models_side_by_side(linear_folder, bert_model, few_file, tmp_path):
     bert_model.save(tmp_path / "bert")
     command = f"tadcli explain --model {linear_folder} --model bert"
-    posts = parse(sh(f"{command} -n 3 {few_file}", tmp_path).stdout)
+    posts = parse(in_process(f"{command} -n 3 {few_file}", tmp_path).stdout)
     assert [len(post["explanations"]) for post in posts] == [2, 2, 2]
     drawn = sh(
         f"{command} --post '' --post $'[red]\\e[2Jlate' --format table", tmp_path

@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from shell import ENV, jsonl, parse, sh
+from shell import ENV, in_process, jsonl, parse, sh
 
 from tadcli.models.model import Model
 
@@ -111,7 +111,7 @@ def test_a_stopped_run_leaves_the_earlier_model(how, few_file, linear_folder, tm
     assert run.returncode in (128 + how, -how) and errors == b""
     assert out == (b"" if how == signal.SIGKILL else b'{"_tadcli":"error"}\n')
     assert Model.load(folder).card.name == before
-    sh(f"tadcli train --encoder linear --seed 1 --save {folder} {few_file}")
+    in_process(f"tadcli train --encoder linear --seed 1 --save {folder} {few_file}")
     assert Model.load(folder).card.name != before
 
 

@@ -1,22 +1,16 @@
 """The commands of the README and of the walk-throughs run, in the order of their pages.
 
-They run in this process, which saves importing torch for each. `test_examples` uses a real shell.
+They run in this process. `test_examples` uses a real shell.
 """
 
 import csv
 import re
-import shlex
 import shutil
-from io import BufferedReader, BytesIO
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
-from shell import jsonl, parse, sh
+from shell import in_process, jsonl, parse, sh
 from tiny import EXAMPLE_POSTS, ROOT, save_classifier, save_encoder
-
-from tadcli.cli.main import cli
-from tadcli.errors import CheckFailed
 
 POSTS = parse(EXAMPLE_POSTS.read_bytes())
 
@@ -32,19 +26,10 @@ def follow(page, study_options=""):
     script = "".join(re.findall(r"```sh\n(tadcli .*?)```", text, re.S))
     printed = []
     for line in script.replace("|\n", "|").splitlines():
-        output = b""
-        for command in line.partition("#")[0].split("|"):
-            program, *arguments = shlex.split(command)
-            assert program == "tadcli"
-            if arguments[0] == "study":
-                arguments += study_options.split()
-            done = CliRunner().invoke(cli, arguments, input=BufferedReader(BytesIO(output)))
-            if not isinstance(done.exception, CheckFailed):
-                assert done.exit_code == 0, (command, done.exception, done.stderr)
-            output = done.stdout_bytes
-            if arguments[0] == "suggest":
-                sh(f"python {ROOT}/examples/fill_sheet.py {arguments[-1]} {EXAMPLE_POSTS}")
-        printed += [row for row in parse(output) if "kind" in row]
+        pipeline = line.partition("#")[0].replace("tadcli study", f"tadcli study {study_options}")
+        printed += [row for row in parse(in_process(pipeline).stdout) if "kind" in row]
+        if "tadcli suggest" in pipeline:
+            sh(f"python {ROOT}/examples/fill_sheet.py {pipeline.split()[-1]} {EXAMPLE_POSTS}")
     return printed
 
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from shell import ENV, jsonl, parse, sh
+from shell import ENV, in_process, jsonl, parse, sh
 from tiny import EXAMPLE_POSTS
 
 from tadcli.models.model import Model
@@ -52,7 +52,7 @@ def test_the_everyday_case_needs_no_slicing(drifting, tmp_path):
     ]
     (tmp_path / "old.jsonl").write_text(jsonl(old))
     (tmp_path / "new.jsonl").write_text(jsonl(new))
-    sh("tadcli adapt --encoder linear --save model old.jsonl new.jsonl", tmp_path)
+    in_process("tadcli adapt --encoder linear --save model old.jsonl new.jsonl", tmp_path)
     done = sh("tadcli predict --model model new.jsonl | tee out.jsonl | tadcli eval", tmp_path)
     estimates = [row["estimated_accuracy"] for row in scores(done).values()]
     assert len(estimates) > 1 and 0.5 < sum(estimates) / len(estimates) < 1
@@ -63,7 +63,7 @@ def test_the_everyday_case_needs_no_slicing(drifting, tmp_path):
 
 def test_a_distilled_model_predicts_without_torch(few_file, bert_model, tmp_path):
     bert_model.save(tmp_path / "big")
-    sh(
+    in_process(
         f"tadcli pseudolabel --model big {few_file} | tadcli adapt --encoder linear --save small",
         tmp_path,
     )
@@ -134,7 +134,8 @@ def test_suggested_posts_go_through_a_spreadsheet_and_back(drifting, linear_fold
         writer.writeheader()
         writer.writerows({**row, "label": gold[row["id"]].upper()} for row in rows)
     adapt = "tadcli adapt --encoder linear --labels done.csv --save model posts.jsonl"
-    done = sh(f"{adapt} | tee out.jsonl | tadcli eval", tmp_path)
+    in_process(f"{adapt} -o out.jsonl", tmp_path)
+    done = sh("tadcli eval out.jsonl", tmp_path)
     out = parse((tmp_path / "out.jsonl").read_bytes())
     learned = {f"'{p['id']}" for p in out if p["split"] == "train" and p["slice"] != "t0"}
     assert learned == {row["id"] for row in rows}

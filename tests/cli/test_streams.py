@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from shell import ENV, jsonl, parse, sh
+from shell import ENV, in_process, jsonl, parse, sh
 
 from tadcli.cli.main import COMMANDS
 from tadcli.records.files import atomic_write
@@ -145,7 +145,9 @@ def test_no_output_is_written_under_another_formats_name(folder):
 
 
 def test_the_output_may_lie_in_a_folder_that_the_run_makes(folder):
-    sh("tadcli train --encoder linear --save new/model -o new/out.jsonl posts.jsonl", folder)
+    in_process(
+        "tadcli train --encoder linear --save new/model -o new/out.jsonl posts.jsonl", folder
+    )
     assert len(parse((folder / "new/out.jsonl").read_bytes())) == 20
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shell import jsonl, parse, sh
+from shell import in_process, jsonl, parse, sh
 
 from tadcli.analysis.slicing import slice_records
 from tadcli.errors import TadError
@@ -129,7 +129,7 @@ def test_every_sheet_is_learned_and_counted(few, tmp_path):
     (tmp_path / "sheets").mkdir()
     for name, part in (("a.jsonl", few[-5:]), ("sheets/b.jsonl", few[-9:-5])):
         (tmp_path / name).write_text(jsonl({"text": p["text"], "label": p["label"]} for p in part))
-    done = sh(
+    done = in_process(
         "tadcli adapt --encoder linear --labels a.jsonl --labels sheets posts.jsonl", tmp_path
     )
     assert "9 fresh labels from 2 sheets" in done.stderr
@@ -231,7 +231,7 @@ def test_an_interrupted_run_resumes_and_leaves_nothing_behind(save, few_file, tm
     )
     command = f"train --encoder linear {save} {few_file}"
     sh(f"python stop.py {command}", tmp_path, status=143)
-    assert "resumes after epoch 1" in sh(f"tadcli {command}", tmp_path).stderr
+    assert "resumes after epoch 1" in in_process(f"tadcli {command}", tmp_path).stderr
     assert len(list(tmp_path.rglob("model.json"))) == 1 and not list(tmp_path.rglob(".*"))
 
 

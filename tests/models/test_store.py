@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from shell import parse, sh
+from shell import in_process, parse, sh
 
 from tadcli.errors import TadError
 from tadcli.learning.methods import adapt
@@ -37,7 +37,7 @@ def test_a_vae_of_format_1_finds_the_topics_it_always_did():
 def test_a_moved_model_predicts_offline_what_it_did_when_trained(few_file, tiny_bert, tmp_path):
     shutil.copytree(tiny_bert, tmp_path / "encoder")
     options = "--encoder encoder --epochs 1 --topics 4 --method jpv"
-    trained = parse(sh(f"tadcli adapt {options} --save here {few_file}", tmp_path).stdout)
+    trained = parse(in_process(f"tadcli adapt {options} --save here {few_file}", tmp_path).stdout)
     shutil.rmtree(tmp_path / "encoder")
     (tmp_path / "here").rename(tmp_path / "there")
     later = parse(sh(f"tadcli predict --model there {few_file}", tmp_path).stdout)

@@ -2,7 +2,7 @@ import random
 import shutil
 
 import pytest
-from shell import jsonl, parse, sh
+from shell import in_process, jsonl, parse, sh
 
 from tadcli.errors import TadError
 from tadcli.learning import methods
@@ -113,7 +113,8 @@ def test_the_command_names_periods_by_the_calendar_and_feeds_the_report(drifting
     command = (
         "tadcli backtest --cut 2025-07-01 --every quarter --encoder linear --epochs 2 --budget 30"
     )
-    sh(f"{command} | tee rows.jsonl | tadcli report -o page.html", tmp_path, bare)
+    in_process(f"{command} -o rows.jsonl", tmp_path, bare)
+    sh("tadcli report rows.jsonl -o page.html", tmp_path)
     rows = parse((tmp_path / "rows.jsonl").read_bytes())
     assert {row["slice"] for row in rows if row["kind"] == "backtest"} == {"2025-Q3", "2025-Q4"}
     assert "30 labels a period" in (tmp_path / "page.html").read_text("utf-8")

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from shell import jsonl, parse, sh
+from shell import in_process, jsonl, parse, sh
 from tiny import accuracy
 
 from tadcli.errors import TadError
@@ -117,7 +117,8 @@ def test_results_of_another_recipe_are_never_mixed_in(few, tmp_path, monkeypatch
 def test_the_command_slices_searches_and_feeds_the_report(few, tmp_path):
     bare = jsonl({key: post[key] for key in ("text", "label", "created_at")} for post in few)
     command = "tadcli study --ratio 0.5 --encoder linear --seeds 1 --method pl --search"
-    sh(f"{command} | tee rows.jsonl | tadcli report -o study.html", tmp_path, bare)
+    in_process(f"{command} -o rows.jsonl", tmp_path, bare)
+    sh("tadcli report rows.jsonl -o study.html", tmp_path)
     tried = [
         row for row in parse((tmp_path / "rows.jsonl").read_bytes()) if row["kind"] == "search"
     ]
