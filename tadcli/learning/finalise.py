@@ -23,11 +23,16 @@ SELF_TRAINED_SAMPLE = 300
 
 
 def finalise(
-    members: Sequence[Member], method: str, run: Run, supervised: Model | None = None
+    members: Sequence[Member],
+    method: str,
+    run: Run,
+    supervised: Model | None = None,
+    *,
+    rule_strength: float = 1,
 ) -> Model:
     """`supervised` is the model that these members were self-trained from, if they were."""
     name = make_name(members, method)
-    calibrated = calibrate(members, run)
+    calibrated = calibrate(members, run, rule_strength)
     card = Card(
         name=name,
         method=method,

@@ -65,6 +65,9 @@ def _self_train(run: Run, method: str, stage: Stage, topics: TopicModel | None) 
     student = resize(supervised.members[0], run.settings, examples.texts, run.task)
     if topics:
         student = add_topics(student, topics)
-    adapted = finalise([fit(student, examples, stage, run)], method, run, supervised)
+    student = fit(student, examples, stage, run)
+    # The pseudo-labels have been through the decision rule, which must not count twice.
+    gold_share = len(run.gold) / len(examples)
+    adapted = finalise([student], method, run, supervised, rule_strength=gold_share)
     review(adapted, supervised, run)
     return adapted

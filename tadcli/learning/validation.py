@@ -30,7 +30,8 @@ class Calibrated:
     logits: np.ndarray  # theirs, calibrated
 
 
-def calibrate(members: Sequence[Member], run: Run) -> Calibrated:
+def calibrate(members: Sequence[Member], run: Run, rule_strength: float = 1) -> Calibrated:
+    """`rule_strength` scales the decision rule's favour for rare classes."""
     task, val = run.task, run.val.sample(MAX_VALIDATION_POSTS)
     recheck_margin = _measure_recheck_margin(members, val.texts or run.corpus.texts, task)
     uncalibrated = _uncalibrated_logits(members, val.texts, run, recheck_margin)
@@ -38,9 +39,10 @@ def calibrate(members: Sequence[Member], run: Run) -> Calibrated:
     logits = scaling.apply(uncalibrated)
     texts = _sample_for_thresholds(run)
     if val and texts:  # without validation posts, the parent's thresholds stay
-        offsets = _choose_offsets(run, scaling.apply(_uncalibrated_logits(members, texts, run)))
+        sample_logits = scaling.apply(_uncalibrated_logits(members, texts, run))
     else:
-        offsets = _choose_offsets(run, logits)
+        sample_logits = logits
+    offsets = _choose_offsets(run, sample_logits, rule_strength)
 
     threshold, scores = scaling.threshold, None
     if val:
@@ -89,7 +91,7 @@ def _uncalibrated_logits(
     return Model(card, members, device=run.settings.device).logits(texts)
 
 
-def _choose_offsets(run: Run, logits: np.ndarray) -> list[float] | None:
+def _choose_offsets(run: Run, logits: np.ndarray, strength: float) -> list[float] | None:
     """Without the posts that the task sets its decision rule on, the rule stays the parent's."""
     needed = run.corpus.val if run.task.multi_label else run.corpus.train
     if run.parent and not needed:
@@ -98,6 +100,8 @@ def _choose_offsets(run: Run, logits: np.ndarray) -> list[float] | None:
             return None
         return old + [run.task.offset_for_new_class(old)] * (len(run.task.labels) - len(old))
     offsets = run.task.choose_offsets(run.gold.shares(run.task), logits)
+    if not run.task.multi_label:  # whose offsets are thresholds, fitted to these logits
+        offsets = strength * offsets
     return offsets.astype(float).round(4).tolist()
 
 

@@ -215,3 +215,14 @@ def test_running_out_of_memory_stops_with_advice(few, quick, monkeypatch):
     monkeypatch.setattr(Classifier, "loss", lambda *_: torch.empty(2**60))
     with pytest.raises(TadError, match=r"out of memory.*batch_size"):
         train(few, quick)
+
+
+def test_the_decision_rule_does_not_count_twice_in_any_round(few):
+    history = [post for post in few if post["slice"] == "t0"]
+    model = first = train(history, LINEAR)
+    gold = sum(post["split"] == "train" for post in history)
+    for period in ("t1", "t2"):
+        newer = [post for post in few if post["slice"] == period]
+        model = adapt(history + newer, "pl", LINEAR, model=model)
+        expected = np.array(first.card.offsets) * gold / (gold + len(newer))
+        assert model.card.offsets == pytest.approx(expected, abs=0.02)
