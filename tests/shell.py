@@ -43,6 +43,7 @@ def in_process(pipeline, cwd=".", stdin=""):
             done = CliRunner().invoke(cli, arguments, input=BufferedReader(BytesIO(output)))
         if not isinstance(done.exception, CheckFailed):
             assert done.exit_code == 0, (command, done.exception, done.stderr)
+        assert "Traceback" not in done.stderr
         output = done.stdout_bytes
     return done
 

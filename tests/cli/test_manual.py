@@ -26,7 +26,8 @@ def follow(page, study_options=""):
     script = "".join(re.findall(r"```sh\n(tadcli .*?)```", text, re.S))
     printed = []
     for line in script.replace("|\n", "|").splitlines():
-        pipeline = line.partition("#")[0].replace("tadcli study", f"tadcli study {study_options}")
+        command_line = line.partition("#")[0]
+        pipeline = re.sub(r"(tadcli study[^|]*)", rf"\1 {study_options} ", command_line)
         printed += [row for row in parse(in_process(pipeline).stdout) if "kind" in row]
         if "tadcli suggest" in pipeline:
             sh(f"python {ROOT}/examples/fill_sheet.py {pipeline.split()[-1]} {EXAMPLE_POSTS}")

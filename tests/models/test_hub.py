@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from click.testing import CliRunner
-from shell import parse
+from shell import in_process, parse
 from tiny import save_classifier, save_encoder
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import tadcli
-from tadcli.cli.main import cli
 from tadcli.errors import TadError
 from tadcli.models.encoders import pretrained
 from tadcli.models.settings import Settings
@@ -81,7 +79,7 @@ def test_probabilities_equal_those_of_transformers(kind, config, side, tmp_path)
 @pytest.mark.parametrize("command", ["predict", "suggest", "pseudolabel", "explain -n 1"])
 def test_each_command_takes_one_and_maps_its_labels(command, unnamed, few_file):
     mapped = "--label-map LABEL_0=complaint,LABEL_1=praise,label_2=question"
-    done = CliRunner().invoke(cli, f"{command} --model {unnamed} {mapped} {few_file}".split())
+    done = in_process(f"tadcli {command} --model {unnamed} {mapped} {few_file}")
     assert done.exit_code == 0, done.output
     assert parse(done.stdout) and "LABEL_" not in done.stdout
 
