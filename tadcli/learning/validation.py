@@ -99,9 +99,7 @@ def _choose_offsets(run: Run, logits: np.ndarray, strength: float) -> list[float
         if not old:
             return None
         return old + [run.task.offset_for_new_class(old)] * (len(run.task.labels) - len(old))
-    offsets = run.task.choose_offsets(run.gold.shares(run.task), logits)
-    if not run.task.multi_label:  # whose offsets are thresholds, fitted to these logits
-        offsets = strength * offsets
+    offsets = run.task.choose_offsets(run.gold.shares(run.task), logits, strength)
     return offsets.astype(float).round(4).tolist()
 
 

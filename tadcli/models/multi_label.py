@@ -57,8 +57,10 @@ class MultiLabelTask(Task):
         absent = (1 - prior) * (reliability * (1 - given) + by_chance)
         return present / (present + absent)
 
-    def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        """Minus the logit of each class's threshold.
+    def choose_offsets(
+        self, shares: np.ndarray, logits: np.ndarray, strength: float = 1
+    ) -> np.ndarray:
+        """Minus the logit of each class's threshold. The logits alone decide it.
 
         For calibrated probabilities, the best threshold is half of the best F1 (Lipton, Elkan and
         Naryanaswamy 2014). The geometric mean of the class's own F1 and the micro-F1 serves both

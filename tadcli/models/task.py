@@ -98,12 +98,15 @@ class Task:
         posterior = prior * (reliability * given + (1 - reliability) * by_chance[:, None])
         return posterior / posterior.sum(axis=1, keepdims=True)
 
-    def choose_offsets(self, shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def choose_offsets(
+        self, shares: np.ndarray, logits: np.ndarray, strength: float = 1
+    ) -> np.ndarray:
         """What the decision rule adds to the calibrated logits. It favours rare classes.
 
         `shares` are those of the gold labels, and `logits` those of a sample of posts.
+        `strength` scales the favour.
         """
-        return -BALANCE * np.log(shares)
+        return -strength * BALANCE * np.log(shares)
 
     def offset_for_new_class(self, offsets: list[float]) -> float:
         """It counts as the rarest of the classes that have these offsets."""
