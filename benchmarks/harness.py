@@ -22,6 +22,7 @@ TASKS = {
     "tweettopic": "--cut 2020-09-01",
     "humaid": "--ratio 0.4",
 }
+MULTI_LABEL_TASKS = {"trecis": "--ratio 0.4", "xtopic": "--ratio 0.6"}
 ROUNDS_SECONDS = 60  # no round of timings starts after so many
 
 
@@ -126,7 +127,8 @@ class Bench:
 
     def sliced(self, name: str) -> Path:
         file, posts = f"{name}.sliced.jsonl", shlex.quote(str(self.task(name)))
-        return self.made(file, f"tadcli slice {TASKS[name]} {posts} -o {file}")
+        cut = (TASKS | MULTI_LABEL_TASKS)[name]
+        return self.made(file, f"tadcli slice {cut} {posts} -o {file}")
 
     def posts(self, count: int) -> Path:
         """Real texts, numbered to stay distinct, with three labels and times out of order."""

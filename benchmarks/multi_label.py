@@ -4,10 +4,10 @@ import json
 import shlex
 from pathlib import Path
 
-from benchmarks.harness import Bench, peer, print_row, read, scores
+from benchmarks.harness import MULTI_LABEL_TASKS, Bench, peer, print_row, read, scores
+from benchmarks.predict import SMALL, onnx_peers, repeated
 from benchmarks.train import precision
 
-TASKS = {"trecis": "--ratio 0.4", "xtopic": "--ratio 0.6"}
 TRAINER_RATE = 4e-4  # tadcli's own, for both default encoders
 
 
@@ -34,6 +34,12 @@ def race(bench: Bench, task: str, posts: str) -> None:
     bench.show(f"adapt --model, {task}", "tadcli", timing, note=describe_scores(out))
 
 
+def time_predict(bench: Bench, task: str) -> None:
+    posts = repeated(bench, task, SMALL)
+    ours = f"tadcli predict --model {task}.adapt {posts}"
+    bench.compare(f"predict {task}, {SMALL:,}", ours, onnx_peers(bench, posts))
+
+
 def backtest(bench: Bench, task: str, posts: str) -> None:
     options = f"--budget 100 --seeds {bench.seeds} {bench.encoder_option}"
     bench.time(f"tadcli backtest {options} {posts} -o backtest.jsonl")
@@ -47,10 +53,9 @@ def backtest(bench: Bench, task: str, posts: str) -> None:
 
 
 def run(bench: Bench) -> None:
-    files = {task: f"{task}.sliced.jsonl" for task in TASKS}
+    files = {task: bench.sliced(task).name for task in MULTI_LABEL_TASKS}
     for task, file in files.items():
-        source = shlex.quote(str(bench.task(task)))
-        bench.made(file, f"tadcli slice {TASKS[task]} {source} -o {file}")
         race(bench, task, file)
+    time_predict(bench, "trecis")  # whose encoder is the peers' too
     for task, file in files.items():
         backtest(bench, task, file)

@@ -33,7 +33,7 @@ def sh(command, cwd=None, stdin=b"", status=0, env=None):
     return done
 
 
-def in_process(pipeline, cwd=".", stdin=""):
+def in_process(pipeline, cwd=".", stdin="", check_may_fail=False):
     """Run a pipeline's commands one after another, which saves importing torch for each."""
     output = stdin.encode()
     for command in pipeline.split("|"):
@@ -41,7 +41,7 @@ def in_process(pipeline, cwd=".", stdin=""):
         assert program == "tadcli"
         with chdir(cwd):
             done = CliRunner().invoke(cli, arguments, input=BufferedReader(BytesIO(output)))
-        if not isinstance(done.exception, CheckFailed):
+        if not (check_may_fail and isinstance(done.exception, CheckFailed)):
             assert done.exit_code == 0, (command, done.exception, done.stderr)
         assert "Traceback" not in done.stderr
         output = done.stdout_bytes

@@ -4,6 +4,7 @@ Usage: predict_onnx.py export ENCODER FOLDER, then predict_onnx.py run FOLDER WA
 
 The way "usual" takes the graph of ONNX Runtime's transformer optimiser, with default threads.
 "tuned" is the fastest that we found: a batch on each core, and one slow fusion turned off.
+"float32" is tuned too, but like a classifier from elsewhere it has its own weights and raw text.
 """
 
 import json
@@ -54,16 +55,18 @@ def run(folder, way, path):
     from tadcli.text.normalise import NORMALISATIONS
 
     options, disabled, threads = onnxruntime.SessionOptions(), [], 1
-    if way == "tuned":
+    if way != "usual":
         options.intra_op_num_threads = 1
         disabled, threads = ["SkipLayerNormFusion"], os.cpu_count()
-    graph = f"{folder}/{way}.onnx"
+    graph = f"{folder}/model.onnx" if way == "float32" else f"{folder}/{way}.onnx"
     session = onnxruntime.InferenceSession(graph, options, disabled_optimizers=disabled)
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.no_padding()
     tokenizer.enable_truncation(128)
     posts = [json.loads(line) for line in Path(path).read_bytes().splitlines()]
-    texts = [NORMALISATIONS["short"](post["text"]) for post in posts]
+    texts = [post["text"] for post in posts]
+    if way != "float32":
+        texts = [NORMALISATIONS["short"](text) for text in texts]
     ids = [post.ids for post in tokenizer.encode_batch_fast(texts)]
     order = sorted(range(len(posts)), key=lambda i: len(ids[i]))
 

@@ -1,4 +1,4 @@
-"""Usage: predict_pipeline.py ENCODER POSTS.jsonl. The usual script for a few posts."""
+"""Usage: predict_pipeline.py MODEL POSTS.jsonl. A transformers pipeline, in batches by length."""
 
 import json
 import sys
@@ -7,6 +7,9 @@ from pathlib import Path
 from transformers import pipeline
 
 classify = pipeline("text-classification", sys.argv[1])
-for line in Path(sys.argv[2]).read_bytes().splitlines():
-    post = json.loads(line)
-    print(json.dumps(post | classify(post["text"], truncation=True)[0]))
+posts = [json.loads(line) for line in Path(sys.argv[2]).read_bytes().splitlines()]
+by_length = sorted(posts, key=lambda post: len(classify.tokenizer.encode(post["text"])))
+answers = classify([post["text"] for post in by_length], truncation=True, batch_size=16)
+for post, answer in zip(by_length, answers, strict=True):
+    post["prediction"] = answer["label"]
+sys.stdout.writelines(json.dumps(post) + "\n" for post in posts)

@@ -28,7 +28,8 @@ def follow(page, study_options=""):
     for line in script.replace("|\n", "|").splitlines():
         command_line = line.partition("#")[0]
         pipeline = re.sub(r"(tadcli study[^|]*)", rf"\1 {study_options} ", command_line)
-        printed += [row for row in parse(in_process(pipeline).stdout) if "kind" in row]
+        done = in_process(pipeline, check_may_fail="--fail-" in pipeline)
+        printed += [row for row in parse(done.stdout) if "kind" in row]
         if "tadcli suggest" in pipeline:
             sh(f"python {ROOT}/examples/fill_sheet.py {pipeline.split()[-1]} {EXAMPLE_POSTS}")
     return printed
