@@ -76,6 +76,14 @@ def test_probabilities_equal_those_of_transformers(kind, config, side, tmp_path)
     assert np.array_equal(again.predict_proba(TEXTS), model.predict_proba(TEXTS))
 
 
+def test_posts_of_one_length_each_keep_their_own_answer(prod):
+    model = tadcli.load(prod)
+    texts = ["late train", "night train", "train late"]
+    alone = np.concatenate([model.logits([text]) for text in texts])
+    assert len(np.unique(alone, axis=0)) == len(texts)
+    assert np.allclose(model.logits(texts), alone, rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize("command", ["predict", "suggest", "pseudolabel", "explain -n 1"])
 def test_each_command_takes_one_and_maps_its_labels(command, unnamed, few_file):
     mapped = "--label-map LABEL_0=complaint,LABEL_1=praise,label_2=question"

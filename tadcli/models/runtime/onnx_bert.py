@@ -41,7 +41,7 @@ class OnnxBert:
             ids = tokens.take(posts).ids.reshape(len(posts), -1)
             embedded = self.weights["words"][ids] + self.weights["positions"][: ids.shape[1]]
             (states,) = session.run(None, {INPUT: embedded})
-            vectors[posts] = self._pool(states)
+            vectors[posts] = self._pool(states.reshape(len(posts), -1, self.width))
 
         with ThreadPoolExecutor(cores()) as pool:
             list(pool.map(encode, _batches_of_one_length(tokens)))
@@ -57,17 +57,20 @@ class OnnxBert:
 
     @cached_property
     def _session(self) -> InferenceSession:
-        """From embeddings to the last layer's states, both (posts, tokens, width)."""
+        """From embeddings (posts, tokens, width) to the last layer's states, a row a token."""
         graph = Graph(self.weights, largest_weight() if self.int8 else None)
         x = graph.op("Flatten", INPUT, axis=2)  # (all tokens, width)
         x = graph.norm(x, "norm", self.config["epsilon"])
-        for number in range(self.config["depth"]):
-            x = self._add_layer(graph, x, f"layers.{number}")
-        return graph.session(graph.op("Reshape", x, graph.op("Shape", INPUT)))
+        depth = self.config["depth"]
+        for number in range(depth):
+            attended = self._add_attention(graph, x, f"layers.{number}")
+            if number == depth - 1 and "pooler" in self.config:  # which reads no other token
+                x, attended = _first_tokens(graph, x), _first_tokens(graph, attended)
+            x = self._add_rest_of_layer(graph, x, attended, f"layers.{number}")
+        return graph.session(x)
 
-    def _add_layer(self, graph: Graph, x: str, layer: str) -> str:
+    def _add_rest_of_layer(self, graph: Graph, x: str, attended: str, layer: str) -> str:
         epsilon = self.config["epsilon"]
-        attended = self._add_attention(graph, x, layer)
         x = graph.op("Add", x, graph.linear(graph.quantise(attended), f"{layer}.mix"))
         x = graph.norm(x, f"{layer}.mix_norm", epsilon)
         up = graph.multiply(graph.quantise(x), self.weights[f"{layer}.up.weight"])
@@ -93,6 +96,12 @@ class OnnxBert:
         attended = graph.op("MatMul", graph.op("Softmax", scores), value)
         attended = graph.op("Transpose", attended, perm=_SWAP)
         return graph.op("Reshape", attended, graph.integers(-1, self.width))
+
+
+def _first_tokens(graph: Graph, x: str) -> str:
+    """(all tokens, width) to (posts, width)."""
+    by_post = graph.op("Reshape", x, graph.op("Shape", INPUT))
+    return graph.op("Gather", by_post, graph.op("Constant", value_int=0), axis=1)
 
 
 def _batches_of_one_length(tokens: Tokens) -> list[np.ndarray]:
