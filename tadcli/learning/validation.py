@@ -17,7 +17,6 @@ from tadcli.models.task import Task
 
 MAX_VALIDATION_POSTS = 5000
 INT8_SAMPLE = 64  # posts that show how far int8 arithmetic moves the logits
-RECHECK_DEVIATIONS = 1.25
 MIN_THRESHOLD_POSTS, MAX_THRESHOLD_POSTS = 200, 1000  # newer posts
 
 
@@ -126,4 +125,4 @@ def _measure_recheck_margin(members: Sequence[Member], texts: list[str], task: T
     sample = texts[:INT8_SAMPLE]
     exact = ensemble.logits(sample, exact=True)
     errors = task.margin_errors(exact, ensemble.logits(sample, exact=False) - exact)
-    return RECHECK_DEVIATIONS * float(np.sqrt(np.mean(errors**2)))
+    return task.recheck_deviations * float(np.sqrt(np.mean(errors**2)))

@@ -24,6 +24,7 @@ class MultiLabelTask(Task):
     """A row of targets may hold any number of ones, and its probabilities need not sum to one."""
 
     multi_label: ClassVar[bool] = True
+    recheck_deviations: ClassVar[float] = 2  # since any one class can change the answer
 
     def shares(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return (weights @ targets + 1) / (weights.sum() + 2)
@@ -89,7 +90,8 @@ class MultiLabelTask(Task):
         return np.abs(logits).min(axis=1)
 
     def margin_errors(self, logits: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(errors, logits.argmax(axis=1)[:, None], axis=1)
+        """Each class has a margin of its own."""
+        return errors
 
 
 def _best_expected_f1(probabilities: np.ndarray) -> np.ndarray:

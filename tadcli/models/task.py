@@ -38,6 +38,8 @@ class Task:
 
     labels: list[str]
     multi_label: ClassVar[bool] = False
+    # An int8 answer is computed again if its margin is within so many typical errors.
+    recheck_deviations: ClassVar[float] = 1.25
 
     def with_labels(self, labels: Iterable[str]) -> Task:
         """The task with any new classes added at its end, so that the old keep their places."""

@@ -40,6 +40,17 @@ def micro_f1(model, posts):
     return score_run([post["label"] for post in posts], answers)["micro_f1"]
 
 
+def test_rechecking_leaves_few_lists_changed_by_rounding():
+    random = np.random.default_rng(0)
+    exact = random.normal(-2.5, 1.5, (20_000, 25))
+    errors = random.normal(0, 0.07, exact.shape)
+    margin = TASK.recheck_deviations * TASK.margin_errors(exact, errors).std()
+    unchecked = TASK.margins(exact + errors) >= margin
+    changed = np.any(TASK.decide(exact + errors) != TASK.decide(exact), axis=1)
+    assert changed.mean() > 0.05
+    assert (changed & unchecked).mean() < 0.005
+
+
 @given(st.lists(st.sets(st.sampled_from("abc")).map(sorted)))
 def test_lists_become_targets_and_come_back(labels):
     assert TASK.names(TASK.targets(labels)) == labels
