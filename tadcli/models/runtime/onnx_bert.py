@@ -41,30 +41,31 @@ class OnnxBert:
             ids = tokens.take(posts).ids.reshape(len(posts), -1)
             embedded = self.weights["words"][ids] + self.weights["positions"][: ids.shape[1]]
             (states,) = session.run(None, {INPUT: embedded})
-            vectors[posts] = self._pool(states.reshape(len(posts), -1, self.width))
+            vectors[posts] = states.reshape(len(posts), -1, self.width).mean(axis=1)
 
         with ThreadPoolExecutor(cores()) as pool:
             list(pool.map(encode, _batches_of_one_length(tokens)))
-        return vectors
+        return self._apply_pooler(vectors) if "pooler" in self.config else vectors
 
-    def _pool(self, states: np.ndarray) -> np.ndarray:
-        """(posts, tokens, width) to (posts, width)."""
-        if "pooler" not in self.config:
-            return states.mean(axis=1)
-        first = states[:, 0].astype(np.float64)  # so that the batch leaves no trace
+    def _apply_pooler(self, vectors: np.ndarray) -> np.ndarray:
+        first = vectors.astype(np.float64)  # so that the batch leaves no trace
         dense = first @ self.weights["pooler.weight"].T + self.weights["pooler.bias"]
-        return np.tanh(dense) if self.config["pooler"] == "tanh" else dense.clip(min=0)
+        pooled = np.tanh(dense) if self.config["pooler"] == "tanh" else dense.clip(min=0)
+        return pooled.astype(np.float32)
 
     @cached_property
     def _session(self) -> InferenceSession:
-        """From embeddings (posts, tokens, width) to the last layer's states, a row a token."""
+        """From embeddings (posts, tokens, width) to the last layer's states, a row a token.
+
+        A pooler reads only each post's first token, so the last layer finishes no other.
+        """
         graph = Graph(self.weights, largest_weight() if self.int8 else None)
         x = graph.op("Flatten", INPUT, axis=2)  # (all tokens, width)
         x = graph.norm(x, "norm", self.config["epsilon"])
         depth = self.config["depth"]
         for number in range(depth):
             attended = self._add_attention(graph, x, f"layers.{number}")
-            if number == depth - 1 and "pooler" in self.config:  # which reads no other token
+            if number == depth - 1 and "pooler" in self.config:
                 x, attended = _first_tokens(graph, x), _first_tokens(graph, attended)
             x = self._add_rest_of_layer(graph, x, attended, f"layers.{number}")
         return graph.session(x)
