@@ -37,6 +37,11 @@ def peer(script: str) -> str:
     return shlex.join([sys.executable, str(Path(__file__).parent / "peers" / f"{script}.py")])
 
 
+def python(code: str) -> str:
+    """The command that runs this code after `import tadcli`."""
+    return shlex.join([sys.executable, "-c", f"import tadcli; {code}"])
+
+
 def read(path: Path) -> list[dict]:
     with path.open("rb") as lines:
         return [json.loads(line) for line in lines]

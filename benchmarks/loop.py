@@ -4,10 +4,9 @@ import csv
 import json
 import random
 import shlex
-import sys
 from pathlib import Path
 
-from benchmarks.harness import Bench, read
+from benchmarks.harness import Bench, python, read
 
 TASKS = {"one label": "humaid", "several labels": "trecis"}
 RIGHT = 0.6  # the share of the made-up predictions that are the post's label
@@ -61,7 +60,6 @@ def _linear_model(bench: Bench, task: str) -> str:
 def _commands(name: str, log: str, options: dict[str, str]) -> dict[str, str]:
     """The same job from the command line, and from Python on a path and on a DataFrame."""
     flags = " ".join(f"--{option} {value}" for option, value in options.items())
-    python = f"{shlex.quote(sys.executable)} -c"
     frame = f"pandas.read_json({log!r}, lines=True, engine='pyarrow')"
 
     def call(posts: str) -> str:
@@ -69,8 +67,8 @@ def _commands(name: str, log: str, options: dict[str, str]) -> dict[str, str]:
 
     return {
         "tadcli": f"tadcli {name} {flags} {log}",
-        "Python, a path": f'{python} "import tadcli; {call(repr(log))}"',
-        "Python, a DataFrame": f'{python} "import pandas, tadcli; {call(frame)}"',
+        "Python, a path": python(call(repr(log))),
+        "Python, a DataFrame": python(f"import pandas; {call(frame)}"),
     }
 
 

@@ -1,18 +1,12 @@
 """Times for a Hugging Face classifier coming in, and for the default `adapt`'s model going out."""
 
-import shlex
 import shutil
-import sys
 
-from benchmarks.harness import Bench, peer
+from benchmarks.harness import Bench, peer, python
 from benchmarks.predict import repeated, trained
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SIZES = (1, 1_000)  # posts
-
-
-def python(code: str) -> str:
-    return shlex.join([sys.executable, "-c", f"import tadcli; {code}"])
 
 
 def time_predict(bench: Bench, task: str) -> None:
