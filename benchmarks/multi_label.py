@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from benchmarks.harness import MULTI_LABEL_TASKS, Bench, peer, print_row, read, scores
-from benchmarks.predict import SMALL, onnx_peers, repeated
+from benchmarks.predict import SMALL, repeated, time_predict
 from benchmarks.train import precision
 
 TRAINER_RATE = 4e-4  # tadcli's own, for both default encoders
@@ -34,12 +34,6 @@ def race(bench: Bench, task: str, posts: str) -> None:
     bench.show(f"adapt --model, {task}", "tadcli", timing, note=describe_scores(out))
 
 
-def time_predict(bench: Bench, task: str) -> None:
-    posts = repeated(bench, task, SMALL)
-    ours = f"tadcli predict --model {task}.adapt {posts}"
-    bench.compare(f"predict {task}, {SMALL:,}", ours, onnx_peers(bench, posts))
-
-
 def backtest(bench: Bench, task: str, posts: str) -> None:
     options = f"--budget 100 --seeds {bench.seeds} {bench.encoder_option}"
     bench.time(f"tadcli backtest {options} {posts} -o backtest.jsonl")
@@ -56,6 +50,7 @@ def run(bench: Bench) -> None:
     files = {task: bench.sliced(task).name for task in MULTI_LABEL_TASKS}
     for task, file in files.items():
         race(bench, task, file)
-    time_predict(bench, "trecis")  # whose encoder is the peers' too
+    posts = repeated(bench, "trecis", SMALL)  # its encoder is the peers' too
+    time_predict(bench, f"trecis, {SMALL:,}", "trecis.adapt", posts)
     for task, file in files.items():
         backtest(bench, task, file)

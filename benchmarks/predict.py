@@ -46,6 +46,11 @@ def onnx_peers(bench: Bench, posts: str) -> dict[str, str]:
     }
 
 
+def time_predict(bench: Bench, job: str, model: str, posts: str) -> None:
+    ours = f"tadcli predict --model {model} {posts}"
+    bench.compare(f"predict {job}", ours, onnx_peers(bench, posts))
+
+
 def calibration_error(predictions: Path) -> float:
     posts = read(predictions)
     confidence = np.array([post["confidence"] for post in posts])
@@ -79,5 +84,4 @@ def run(bench: Bench) -> None:
     jobs.append((f"{first}, {SMALL:,} off topic", first, repeated(bench, bench.tasks[-1], SMALL)))
     jobs.append((f"{first}, {LARGE:,}", first, repeated(bench, first, LARGE)))
     for job, task, posts in jobs:
-        ours = f"tadcli predict --model {trained(bench, task)} {posts}"
-        bench.compare(f"predict {job}", ours, onnx_peers(bench, posts))
+        time_predict(bench, job, trained(bench, task), posts)
