@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
-from torch.nn import functional
 
 from tadcli.errors import TadError
 from tadcli.models.encoders.base import Encoder, Hyperparameters, InitialWeights, adopt, copy_rows
 from tadcli.models.member import Member
-from tadcli.models.runtime.linear import tf_idf
+from tadcli.models.runtime.linear import tf_idf_matrix
 from tadcli.models.settings import Settings
 from tadcli.models.store import Weights
 from tadcli.models.tokenizers import Ngrams, TokenizerConfig, clipped, letter_grams, vocabulary_of
@@ -57,6 +57,19 @@ def _grams(piece: str) -> list[str]:
     return [gram for word in words(piece) for gram in letter_grams(word)]
 
 
+class _SparseProduct(torch.autograd.Function):
+    """`features @ weight` by SciPy. With the gradient, `embedding_bag` is several times slower."""
+
+    @staticmethod
+    def forward(context: Any, features: csr_array, weight: Tensor) -> Tensor:
+        context.features = features
+        return torch.from_numpy(features @ weight.numpy())
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, torch.from_numpy(context.features.T @ gradient.numpy())
+
+
 class Linear(Encoder):
     idf: Tensor
 
@@ -94,11 +107,8 @@ class Linear(Encoder):
         )
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
-        ids, starts = self.on_device(tokens.ids).long(), self.on_device(tokens.offsets[:-1])
-        values = self.on_device(tf_idf(tokens, self._idf))
-        return functional.embedding_bag(
-            ids, self.weight, starts, mode="sum", per_sample_weights=values
-        )
+        features = tf_idf_matrix(tokens, self._idf)
+        return _SparseProduct.apply(features, self.weight.cpu()).to(self.weight.device)
 
 
 ENCODER = Linear
