@@ -14,10 +14,12 @@ from transformers import AutoModel, BertTokenizer
 
 from tadcli.errors import TadError
 from tadcli.learning.methods import train
-from tadcli.models.encoders import encoder_class, pretrained
+from tadcli.models.encoders import bert, encoder_class, pretrained, transformer
+from tadcli.models.encoders.base import padded
 from tadcli.models.model import Model
 from tadcli.models.predictor import Predictor
 from tadcli.models.runtime import ensemble
+from tadcli.models.runtime.linear import tf_idf_matrix
 from tadcli.models.runtime.onnx_bert import OnnxBert
 from tadcli.models.settings import ALL, Settings
 from tadcli.models.tokenizers import TokenizerConfig, open_tokenizer
@@ -70,6 +72,49 @@ def test_other_architectures_run_through_transformers(kind, config, few, quick, 
     model.save(tmp_path / "model")
     again = Predictor.load(tmp_path / "model").model.predict_proba(TEXTS)
     assert np.array_equal(again, Predictor(model).model.predict_proba(TEXTS))
+
+
+def outputs_and_gradients(encoder, tokens, batches):
+    encoder.zero_grad()
+    outputs = torch.cat([encoder(tokens.take(posts)) for posts in batches])
+    (outputs * torch.arange(outputs.numel()).view_as(outputs).sin()).sum().backward()
+    gradients = [p.grad.flatten() for p in encoder.parameters() if p.grad is not None]
+    return outputs.detach(), torch.cat(gradients)
+
+
+@pytest.mark.parametrize(("kind", "module"), [("bert", bert), ("mpnet", transformer)])
+def test_a_long_post_pads_no_other_in_training(kind, module, tmp_path, monkeypatch):
+    start = pretrained.start(save_encoder(kind, tmp_path), Settings(max_tokens=400))
+    tokens = start.tokenizer([*TEXTS[:3], "smooth ride " * 300, *TEXTS[3:]])
+    encoder = encoder_class(start.architecture)(start.config, start.weights).eval()
+    posts = np.arange(len(tokens))
+    one_by_one = outputs_and_gradients(encoder, tokens, posts[:, None])
+
+    shapes = []
+
+    def record_shape(batch):
+        shapes.append((len(batch), batch.lengths.max()))
+        return padded(batch)
+
+    monkeypatch.setattr(module, "padded", record_shape)
+    together = outputs_and_gradients(encoder, tokens, [posts])
+    assert shapes == [(5, 42), (1, 400)]
+    torch.testing.assert_close(together, one_by_one, atol=1e-3, rtol=1e-3)
+
+
+def test_the_linear_encoder_has_the_gradient_of_a_dense_product():
+    start = encoder_class("linear").start(Settings("linear"), [*TEXTS, "late train ride"], 3, None)
+    weight = np.random.default_rng(0).random(start.weights["weight"].shape, np.float32)
+    encoder = encoder_class("linear")(start.config, start.weights | {"weight": weight})
+    tokens = start.tokenizer(TEXTS)
+    features = torch.tensor(tf_idf_matrix(tokens, start.weights["idf"]).toarray())
+    upstream = torch.arange(15.0).view(5, 3)
+
+    logits = encoder(tokens)
+    logits.backward(upstream)
+    assert features.any()
+    torch.testing.assert_close(logits, features @ torch.tensor(weight))
+    torch.testing.assert_close(encoder.weight.grad, features.T @ upstream)
 
 
 def test_bertweet_gets_its_normalisation_and_at_most_128_tokens(few, tmp_path, caplog):

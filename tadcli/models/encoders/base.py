@@ -1,6 +1,6 @@
 """What the classifier and the training loop ask of an encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,6 +92,17 @@ def copy_rows(table: np.ndarray, names: list[str], old: np.ndarray, old_names: l
     """Copy each row of an old table to its name's place in a table of a larger vocabulary."""
     places = {name: place for place, name in enumerate(names)}
     table[[places[name] for name in old_names], : old.shape[1]] = old
+
+
+def encode_in_batches(
+    encode: Callable[[Tokens], Tensor], tokens: Tokens, batches: list[np.ndarray]
+) -> Tensor:
+    """(posts, width), in the order of `tokens`. Each post's number is in one of the batches."""
+    if len(batches) == 1:
+        return encode(tokens)
+    vectors = torch.cat([encode(tokens.take(posts)) for posts in batches])
+    places = np.argsort(np.concatenate(batches))
+    return vectors[torch.tensor(places, device=vectors.device)]
 
 
 def padded(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:

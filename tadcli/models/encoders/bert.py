@@ -5,6 +5,7 @@ frozen lower layers run once instead of once an epoch.
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
+from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, encode_in_batches, padded
 from tadcli.models.settings import ALL
 from tadcli.models.store import Weights
 from tadcli.progress import track
@@ -87,6 +88,10 @@ class Bert(Encoder):
         return fine_tuning(self.width, everything=not self.frozen)
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
+        batches = tokens.by_length(len(tokens))  # one, unless long posts would pad the others
+        return encode_in_batches(partial(self._encode, states=states), tokens, batches)
+
+    def _encode(self, tokens: Tokens, states: Tensor | None) -> Tensor:
         if states is None:
             x = self._through(self.layers, self._embed(tokens), tokens)
         else:

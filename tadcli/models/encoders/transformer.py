@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, padded
+from tadcli.models.encoders.base import Encoder, Hyperparameters, adopt, encode_in_batches, padded
 from tadcli.models.encoders.bert import fine_tuning, frozen_layers
 from tadcli.models.settings import ALL
 from tadcli.models.store import Weights
@@ -76,11 +76,11 @@ class Transformer(Encoder):
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
         if self._may_pad:
-            return self._encode(tokens)
-        lengths = tokens.lengths
-        groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-        vectors = torch.cat([self._encode(tokens.take(posts)) for posts in groups])
-        return vectors[self.on_device(np.argsort(np.concatenate(groups)))]
+            batches = tokens.by_length(len(tokens))
+        else:
+            lengths = tokens.lengths
+            batches = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+        return encode_in_batches(self._encode, tokens, batches)
 
     def attention(self, tokens: Tokens) -> Tensor | None:
         maps = getattr(self._run(tokens, output_attentions=True)[0], "attentions", None)

@@ -7,6 +7,7 @@ import torch
 
 from tadcli.models.device import choose_device
 from tadcli.models.encoders import encoder_class
+from tadcli.models.encoders.base import encode_in_batches
 from tadcli.models.member import MemberCard
 from tadcli.models.store import Weights
 from tadcli.text.tokens import Tokens
@@ -19,7 +20,6 @@ def with_torch(card: MemberCard, weights: Weights, device: str) -> Callable[[Tok
     @torch.inference_mode()
     def encode(tokens: Tokens) -> np.ndarray:
         batches = tokens.by_length(32 if place.type == "cpu" else 256)
-        vectors = torch.cat([encoder(tokens.take(posts)) for posts in batches]).cpu().numpy()
-        return vectors[np.argsort(np.concatenate(batches))]
+        return encode_in_batches(encoder, tokens, batches).cpu().numpy()
 
     return encode
