@@ -65,9 +65,9 @@ def bags(tokens: Tokens, width: int) -> csr_array:
     return counts
 
 
-def common_words(texts: Sequence[str], limit: int, split: Splitter = words) -> list[str]:
+def common_words(texts: Sequence[str], limit: int) -> list[str]:
     """The words that several posts hold, commonest first."""
-    everything = Vocabulary(split=split, grow=True)
+    everything = Vocabulary(grow=True)
     return everything.common(everything.count(texts), MIN_POSTS, limit)[0]
 
 

@@ -19,8 +19,7 @@ from tadcli.models.store import Weights
 from tadcli.models.tokenizers import Ngrams, TokenizerConfig, clipped, letter_grams, vocabulary_of
 from tadcli.records.keys import distinct_posts
 from tadcli.text.tokens import Tokens
-from tadcli.text.vocabulary import MIN_POSTS, Vocabulary, bags, common_words, commonest
-from tadcli.text.words import words
+from tadcli.text.vocabulary import MIN_POSTS, Vocabulary, bags, commonest
 
 MAX_OF_EACH = 60_000  # words, pairs and letter grams that one training run may add
 # With hundreds of classes it adds fewer, since each feature has a weight for every class.
@@ -31,30 +30,36 @@ SAMPLE = 100_000  # posts that decide the vocabulary
 def _choose_features(texts: Sequence[str], classes: int) -> list[str]:
     """The commonest words, letter grams and pairs. If room is short, words go first."""
     room = max(LEAST_WEIGHTS, WEIGHTS_PER_POST * len(texts)) // classes
-    known = common_words(texts, min(MAX_OF_EACH, room))
-    grams = common_words(texts, MAX_OF_EACH, _grams)
-    pairs = _common_pairs(texts, known)
+    words = Vocabulary(grow=True)
+    tokens = words.encode(texts)
+    counts = bags(tokens, len(words))
+    known, known_ids = words.common(counts, MIN_POSTS, min(MAX_OF_EACH, room))
+    grams = _common_grams(counts, words.words)
+    pairs = _common_pairs(tokens, words.words, known_ids)
     by_rank = chain.from_iterable(zip_longest(grams, pairs))
     return [*known, *filter(None, by_rank)][:room]
 
 
-def _common_pairs(texts: Sequence[str], known: list[str]) -> list[str]:
+def _common_grams(counts: csr_array, words: list[str]) -> list[str]:
+    """The letter grams that several posts hold. `counts` is (posts, words)."""
+    grams = Vocabulary(split=letter_grams, grow=True)
+    by_word = grams.count(words)  # (words, grams)
+    return grams.common(counts @ by_word, MIN_POSTS, MAX_OF_EACH)[0]
+
+
+def _common_pairs(tokens: Tokens, words: list[str], known_ids: np.ndarray) -> list[str]:
     """The pairs of neighbouring known words that several posts hold."""
-    tokens = Vocabulary(known, grow=True).encode(texts)
-    first, second = tokens.ids[:-1].astype(np.int64), tokens.ids[1:]
-    usable = (tokens.positions[1:] > 0) & (np.maximum(first, second) < len(known))
-    pairs, pair_numbers = np.unique((first * len(known) + second)[usable], return_inverse=True)
-    once_a_post = np.unique(tokens.owners[1:][usable] * len(pairs) + pair_numbers)
-    counts = np.bincount(once_a_post % len(pairs), minlength=len(pairs))
+    is_known = np.isin(tokens.ids, known_ids)
+    follows_known = np.roll(is_known, 1) & (tokens.positions > 0)
+    ends_pair = is_known & follows_known
+    keys = np.roll(tokens.ids, 1).astype(np.int64) * len(words) + tokens.ids
+    pairs, pair_ids = np.unique(keys[ends_pair], return_inverse=True)
+    by_post = bags(Tokens(pair_ids, tokens.keep(ends_pair).offsets), len(pairs))
+    counts = np.bincount(by_post.indices, minlength=len(pairs))
     common = counts >= MIN_POSTS
-    names = [
-        f"{known[a]} {known[b]}" for a, b in zip(*np.divmod(pairs[common], len(known)), strict=True)
-    ]
+    firsts, seconds = np.divmod(pairs[common], len(words))
+    names = [f"{words[a]} {words[b]}" for a, b in zip(firsts, seconds, strict=True)]
     return [names[place] for place in commonest(names, counts[common], MIN_POSTS, MAX_OF_EACH)]
-
-
-def _grams(piece: str) -> list[str]:
-    return [gram for word in words(piece) for gram in letter_grams(word)]
 
 
 class _SparseProduct(torch.autograd.Function):
