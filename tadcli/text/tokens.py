@@ -72,6 +72,11 @@ class Tokens:
             left = left[posts:]
         return batches
 
+    def by_equal_length(self) -> list[np.ndarray]:
+        """The posts' numbers, in a group for each length. The shortest come first."""
+        lengths = self.lengths
+        return [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+
     def keep(self, mask: np.ndarray) -> Tokens:
         """Only the tokens where `mask` holds. Posts stay, even if they become empty."""
         return Tokens(self.ids[mask], np.concatenate([[0], np.cumsum(mask)])[self.offsets])

@@ -75,11 +75,7 @@ class Transformer(Encoder):
         return self.mean_pool(output.last_hidden_state[mask], tokens)
 
     def forward(self, tokens: Tokens, states: Tensor | None = None) -> Tensor:
-        if self._may_pad:
-            batches = tokens.by_length(len(tokens))
-        else:
-            lengths = tokens.lengths
-            batches = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+        batches = tokens.by_length(len(tokens)) if self._may_pad else tokens.by_equal_length()
         return encode_in_batches(self._encode, tokens, batches)
 
     def attention(self, tokens: Tokens) -> Tensor | None:

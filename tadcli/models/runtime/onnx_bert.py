@@ -107,10 +107,9 @@ def _first_tokens(graph: Graph, x: str) -> str:
 
 def _batches_of_one_length(tokens: Tokens) -> list[np.ndarray]:
     """The posts' numbers. The longest come first, so that the cores finish together."""
-    lengths = tokens.lengths
     batches = []
-    for length in np.unique(lengths)[::-1]:
-        posts = np.flatnonzero(lengths == length)
+    for posts in reversed(tokens.by_equal_length()):
+        length = len(tokens[posts[0]])
         posts_per_batch = math.ceil(BATCH_TOKENS / length)
         batches += np.array_split(posts, math.ceil(len(posts) / posts_per_batch))
     return batches
